@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/support/error.h"
+#include "core/support/settings_json.h"
 #include "core/support/size.h"
 #include "core/target/suggest.h"
 #include "core/target/target.h"
@@ -17,35 +18,12 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
 constexpr std::array kBudgetNames{"cycles", "instructions", "latency",         "flash",
                                   "stack",  "npu_scratch",  "npu_fast_scratch"};
-constexpr int kMaxDepth = 8;
 constexpr std::size_t kMaxNameLength = 64;
 constexpr std::uint64_t kMaxAlignment = 4096;
 constexpr std::uint64_t kMaxWaitStates = 1000;
 constexpr std::uint64_t kMaxClockHz = 10'000'000'000;
-
-Json parse_json(std::string_view text) {
-  if (text.size() > kMaxFileBytes) throw bad_input("the file is over {} bytes", kMaxFileBytes);
-  // Of two equal keys the library would keep the last without a word.
-  std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& item) {
-    if (depth > kMaxDepth) throw bad_input("the file nests more than {} deep", kMaxDepth);
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(item.get<std::string>()).second) {
-      throw bad_input("the key {} occurs twice", item.dump());
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw bad_input("the file is not JSON in UTF-8: {}", message.substr(message.find(' ') + 1));
-  }
-}
 
 void check_keys(const Json& object, const std::vector<std::string>& known) {
   if (!object.is_object()) throw bad_input("expected an object, not {}", object.dump());
@@ -140,7 +118,7 @@ void read_regions(const Json& list, std::vector<Region>& regions) {
 
 Target parse_target(std::string_view text) {
   try {
-    const Json file = parse_json(text);
+    const Json file = parse_settings_json(text, "the file");
     check_keys(file,
                {"name", "extends", "regions", "flash_capacity", "flash_wait_states", "clock_hz"});
     Target target = find_target(text_at(file, "extends"));

@@ -3,7 +3,6 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
-#include <cstdlib>
 #include <system_error>
 
 #include <fcntl.h>
@@ -62,17 +61,6 @@ void allow_reading(int ruleset, const fs::path& path) {
 }
 
 }  // namespace
-
-ScratchFolder::ScratchFolder() {
-  std::string name = fs::absolute(fs::temp_directory_path() / "paddock-run-XXXXXX");
-  ensure(mkdtemp(name.data()) != nullptr, "cannot make the folder {}", name);
-  path_ = name;
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 Confinement::Confinement(const fs::path& writable, const std::vector<fs::path>& readable) {
   const landlock_ruleset_attr handled{.handled_access_fs = rights_that_the_kernel_knows()};

@@ -6,20 +6,6 @@
 
 namespace paddock::server {
 
-// A new folder under the system's temporary one, which goes with this object.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ~ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
-
 // Rules for Linux's Landlock. Under them a process, and all that it starts, can write in one folder
 // only, and read only that, the system's programs and libraries, and what is listed.
 class Confinement {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/support/error.h"
+#include "core/support/settings_json.h"
 #include "core/support/size.h"
 #include "server/worker/session.h"
 
@@ -17,7 +18,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::uint64_t kMaxSlots = 256;
-constexpr int kMaxDepth = 8;
 
 struct DriverKind {
   std::string_view name;
@@ -153,31 +153,10 @@ WorkerFile read_worker(const Json& json, const std::filesystem::path& folder) {
   return file;
 }
 
-// JSON lets a later key silently replace an earlier one.
-Json parse_strictly(std::string_view text) {
-  std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > kMaxDepth) throw bad_input("the worker file is nested too deeply");
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(parsed).second) {
-      throw bad_input("the worker file gives the key {} twice in one object", parsed.dump());
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw bad_input("the worker file is not JSON in UTF-8: {}",
-                    message.substr(message.find(' ') + 1));
-  }
-}
-
 }  // namespace
 
 WorkerFile parse_worker_file(std::string_view text, const std::filesystem::path& folder) {
-  return read_worker(parse_strictly(text), folder);
+  return read_worker(parse_settings_json(text, "the worker file"), folder);
 }
 
 WorkerFile only_qemu(std::size_t slots, bool trusted) {

@@ -35,7 +35,7 @@ TEST(WorkerFile, AMistakeIsNamed) {
       {R"({"devices": [{"driver": "qemu", "slots": 1, "slots": 2}]})", "twice"},
       {R"({"devices": [{"driver": "qemu", "labels": "a"}]})", "list of strings"},
       {R"({"devices": [{"driver": "qemu"}, {"driver": "qemu"}]})", "device 2"},
-      {std::string(100, '['), "nested too deeply"},
+      {std::string(100, '['), "nests more than"},
   };
   for (const auto& mistake : cases) {
     EXPECT_TRUE(test::fails_with(ErrorKind::BadInput, {mistake.second},

@@ -2,8 +2,8 @@
 
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <new>
+#include <system_error>
 #include <utility>
 
 #include <fcntl.h>
@@ -23,21 +23,6 @@ std::string last_line_of(std::string_view text) {
 }
 
 }  // namespace
-
-Workshop::Workshop() {
-  std::string name = std::filesystem::temp_directory_path() / "paddock-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) {
-    throw internal_error("cannot make {}: {}", name, std::generic_category().message(errno));
-  }
-  folder_ = name;
-}
-
-Workshop::~Workshop() { clear(); }
-
-void Workshop::clear() const {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
 
 Workshop::Outcome Workshop::run(std::vector<std::string> command) const {
   std::vector<char*> arguments(command.size() + 1);
@@ -63,7 +48,7 @@ Workshop::Outcome Workshop::run(std::vector<std::string> command) const {
   std::string last_line = last_line_of(text_of(read_file(log)));
   if (status != 0 && (last_line.contains("MemoryError") || last_line.contains("bad_alloc"))) {
     // The program has our own limit, so this ends as a failed `new` would, and blames no operator.
-    clear();
+    folder_.remove();
     if (const std::new_handler handler = std::get_new_handler()) handler();
     throw std::bad_alloc();
   }

@@ -1,20 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "core/support/temporary_folder.h"
 
 namespace paddock::tosa {
 
 // A temporary folder in which an outside program finds its input and leaves its output.
 class Workshop {
  public:
-  Workshop();
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop();
-
-  std::string path(const std::string& name) const { return folder_ / name; }
+  std::string path(const std::string& name) const { return folder_.path() / name; }
 
   struct Outcome {
     bool succeeded;
@@ -26,9 +22,7 @@ class Workshop {
   Outcome run(std::vector<std::string> command) const;
 
  private:
-  void clear() const;
-
-  std::filesystem::path folder_;
+  TemporaryFolder folder_;
 };
 
 }  // namespace paddock::tosa

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/support/temporary_folder.h"
 #include "server/worker/confinement.h"
 #include "server/worker/session.h"
 #include "server/worker/settings.h"
@@ -37,7 +38,7 @@ class Workspace {
   }
 
  private:
-  ScratchFolder folder_;
+  TemporaryFolder folder_;
   std::optional<Confinement> confinement_;
 };
 

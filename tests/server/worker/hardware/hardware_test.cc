@@ -9,6 +9,7 @@
 #include "core/runtime/parameters.h"
 #include "core/runtime/payload.h"
 #include "core/support/file.h"
+#include "core/support/temporary_folder.h"
 #include "server/worker/hardware/programs.h"
 #include "server/worker/qemu/job_image.h"
 #include "server/worker/worker_file.h"
@@ -193,7 +194,7 @@ TEST(Fvp, SaysWhyARunFailed) {
 }
 
 TEST(Fvp, KeepsTheRunnerAwayFromTheWorkersFiles) {
-  const ScratchFolder folder;
+  const TemporaryFolder folder;
   const std::string file = folder.path() / "private";
   write_file(file, bytes_of("text"));
   const auto log_with = [&](const std::string& keys) {
@@ -263,7 +264,7 @@ class BoardTest : public testing::Test {
                                  socket()));
   }
 
-  ScratchFolder folder_;
+  TemporaryFolder folder_;
   std::optional<Session> qemu_;
 };
 
