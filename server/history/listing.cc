@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
 #include "server/common/refusal.h"
@@ -15,14 +16,16 @@ namespace {
 constexpr std::uint32_t kDefaultPageSize = 50;
 constexpr std::uint32_t kLongestList = 1000;
 constexpr std::size_t kLongestSearch = 1000;
+constexpr const char* kLastCharacter = "\U0010FFFF";
 
 // A WHERE clause and its values.
 class Filter {
  public:
-  // `condition` has {0} wherever the value belongs.
-  void require(std::string_view condition, Value value) {
-    clause_ +=
-        " AND " + fmt::format(fmt::runtime(condition), placeholder(values_, std::move(value)));
+  // `condition` has {0} wherever the first value belongs, and so on.
+  template <typename... Operands>
+  void require(std::string_view condition, Operands... operands) {
+    clause_ += " AND " +
+               fmt::format(fmt::runtime(condition), placeholder(values_, std::move(operands))...);
   }
   void match(std::string_view column, const std::string& text) {
     if (!text.empty()) require(std::string(column) + " = {0}", text);
@@ -43,9 +46,9 @@ class Filter {
   Values values_;
 };
 
-// A LIKE pattern for what starts with the text. A user's % and _ are no wildcards.
-std::string prefix_pattern(std::string_view text) {
-  std::string pattern;
+// A LIKE pattern for what holds the text. A user's % and _ are no wildcards.
+std::string substring_pattern(std::string_view text) {
+  std::string pattern = "%";
   for (const char letter : text) {
     if (letter == '%' || letter == '_' || letter == '!') pattern += '!';
     pattern += letter;
@@ -59,11 +62,13 @@ void add_search(Filter& filter, const std::string& text) {
     throw Refusal(Refusal::Reason::Invalid,
                   fmt::format("a search may have at most {} bytes", kLongestSearch));
   }
-  // Without its first %, the pattern matches only at the start.
+  // As ranges, the prefixes are found in indexes, which leaves less to do for each row.
+  const std::string prefix = boost::to_lower_copy(text);
   filter.require(R"((model_name ILIKE {0} ESCAPE '!' OR target ILIKE {0} ESCAPE '!'
-                     OR branch ILIKE {0} ESCAPE '!' OR id ILIKE substr({0}, 2) ESCAPE '!'
-                     OR commit_id ILIKE substr({0}, 2) ESCAPE '!'))",
-                 '%' + prefix_pattern(text));
+                     OR branch ILIKE {0} ESCAPE '!' OR sequence IN (
+                       SELECT sequence FROM jobs WHERE id BETWEEN {1} AND {2} UNION ALL
+                       SELECT sequence FROM jobs WHERE lower(commit_id) BETWEEN {1} AND {2})))",
+                 substring_pattern(text), prefix, prefix + kLastCharacter);
 }
 
 std::int64_t parse_page_token(std::string_view token) {

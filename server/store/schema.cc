@@ -36,6 +36,7 @@ constexpr std::string_view kFirstTables = R"(
   CREATE INDEX jobs_by_state ON jobs (state, sequence, project, model_name, target, branch);
   CREATE INDEX jobs_by_project ON jobs (project, sequence, state, model_name, target, branch);
   CREATE INDEX jobs_by_series ON jobs (project, model_name, target, branch, sequence);
+  CREATE INDEX jobs_by_commit ON jobs (lower(commit_id));
   CREATE UNIQUE INDEX jobs_by_request ON jobs (project, request_id) WHERE request_id <> '';
 
   CREATE TABLE job_bodies (

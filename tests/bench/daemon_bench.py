@@ -34,6 +34,7 @@ LISTS: dict[str, dict[str, object]] = {
     "a series": {"project": "default", "model_name": "model", "target": "cortex-m55"},
     "a rare branch of a project": {"project": "default", "branch": "rare"},
     "a search that finds nothing": {"search": "zz"},
+    "the same in a project": {"project": "default", "search": "zz"},
 }
 
 

@@ -306,15 +306,16 @@ TEST_F(SchedulerTest, RefusesWhatItCannotTake) {
 
 TEST_F(SchedulerTest, ASearchMatchesWithinNamesAndAtTheStartOfIds) {
   spec.set_model_name("Wake_Word");
-  spec.mutable_source()->set_commit("c0ffee-1");
+  spec.mutable_source()->set_commit("c0FFee-1");
   const std::string id = submit();
   const auto finds = [&](const std::string& text) {
     v1::ListJobsRequest request;
     request.set_search(text);
     return list_jobs(storage.database(), request, {}).jobs_size() == 1;
   };
-  for (const char* text : {"e_wORD", "M55", "C0FFEE-"}) EXPECT_TRUE(finds(text)) << text;
-  for (const char* text : {"w_ke", "%", "ffee-"}) EXPECT_FALSE(finds(text)) << text;
+  for (const char* text : {"e_wORD", "M55", "C0FFEE-", "c0ffee-1"})
+    EXPECT_TRUE(finds(text)) << text;
+  for (const char* text : {"w_ke", "%", "ffee-", "c0ffee-12"}) EXPECT_FALSE(finds(text)) << text;
   EXPECT_TRUE(finds(id.substr(0, 8)));
 }
 
