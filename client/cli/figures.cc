@@ -1,6 +1,5 @@
 #include "client/cli/figures.h"
 
-#include <algorithm>
 #include <cctype>
 
 #include <fmt/chrono.h>
@@ -24,7 +23,6 @@ std::string runner_of(const v1::Report& report) {
   if (execution.driver() == "host") return "the host evaluator";
   if (execution.driver() == "qemu") return "QEMU";
   if (execution.driver() == "fvp") return "Arm's FVP";
-  if (execution.device() == execution.driver()) return "a " + execution.driver();
   if (execution.device() == execution.driver()) return "a " + execution.driver();
   return fmt::format("the {} {}", execution.driver(), execution.device());
 }
@@ -73,11 +71,6 @@ std::uint64_t ram_bytes(const v1::Summary& summary) {
   std::uint64_t bytes = 0;
   for (const v1::Figure& region : summary.regions()) bytes += region.value();
   return bytes;
-}
-
-bool has_unreported_memory(const v1::Job& job) {
-  const auto is_tosa = [](const v1::File& file) { return file.name().ends_with(".tosa"); };
-  return !job.report().memory().has_npu() && std::ranges::any_of(job.artifacts(), is_tosa);
 }
 
 std::string model_of(const v1::Job& job) {

@@ -28,8 +28,6 @@ Table budget_table(const v1::Report& report);
 std::uint64_t flash_bytes(const v1::Memory& memory);
 std::uint64_t planned_bytes(const v1::Memory& memory);
 std::uint64_t ram_bytes(const v1::Summary& summary);
-// A TOSA or VGF delegate holds its tensors in memory that nobody reports.
-bool has_unreported_memory(const v1::Job& job);
 
 // Where a job did not get as far as a report, these are what it asked for.
 std::string model_of(const v1::Job& job);

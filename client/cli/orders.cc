@@ -57,7 +57,7 @@ void use_baseline_file(Order& order, const CallFlags& call) {
     return;
   }
   try {
-    reports::read_report(text_of(read_file(path)), path);
+    reports::read_baseline(text_of(read_file(path)), path);
   } catch (Error& error) {
     throw std::move(error).remedy("To start afresh, remove it and run with --update-baseline.");
   }

@@ -23,16 +23,17 @@ Cell total_cell(const v1::Report& report, std::string_view name, std::string fig
   return change == totals.end() ? Cell(std::move(figure)) : with_growth(std::move(figure), *change);
 }
 
-Cell ram_cell(const v1::Job& job) {
+Cell ram_cell(const v1::Report& report) {
   v1::Change all;
-  for (const reports::Figure& region : reports::regions_of(job.report())) {
+  for (const reports::Figure& region : reports::regions_of(report)) {
     all.set_after(all.after() + *region.value);
   }
-  for (const v1::Change& region : job.report().baseline().comparison().regions()) {
+  for (const v1::Change& region : report.baseline().comparison().regions()) {
     all.set_before(all.before() + region.before());
     all.set_regressed(all.regressed() || region.regressed());
   }
-  return with_growth((has_unreported_memory(job) ? "over " : "") + grouped(all.after()), all);
+  return with_growth((report.memory().excludes_delegate() ? "over " : "") + grouped(all.after()),
+                     all);
 }
 
 Cell baseline_cell(const v1::BaselineVerdict& verdict) {
@@ -60,7 +61,7 @@ std::vector<Cell> overview_row(const v1::Job& job) {
   };
   row.insert(
       row.end(),
-      {ram_cell(job), total_cell(report, reports::kFlash, grouped(flash_bytes(report.memory()))),
+      {ram_cell(report), total_cell(report, reports::kFlash, grouped(flash_bytes(report.memory()))),
        cell_if(profile.has_instructions(), reports::kInstructions, grouped(profile.instructions())),
        cell_if(profile.has_cycles(), reports::kCycles, partial + grouped(profile.cycles())),
        profile.has_milliseconds() ? partial + time_of(profile) : "",

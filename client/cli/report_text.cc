@@ -144,7 +144,7 @@ class ReportWriter {
       summary.add_bytes("NPU scratch", npu.scratch_bytes(), "more RAM, planned by Vela");
       summary.add_bytes("NPU fast scratch", npu.fast_scratch_bytes(), "more RAM, planned by Vela");
       summary.add_bytes("NPU weights", npu.weight_bytes(), "encoded by Vela, inside model.pte");
-    } else if (has_unreported_memory(job_)) {
+    } else if (memory.excludes_delegate()) {
       summary.add_bytes("RAM", planned_bytes(memory),
                         "planned outside the delegate, which needs more of its own");
     } else if (!memory.regions().empty()) {

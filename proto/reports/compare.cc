@@ -12,6 +12,7 @@
 
 #include "core/support/text.h"
 #include "proto/reports/figures.h"
+#include "proto/reports/outcome.h"
 
 namespace paddock::reports {
 namespace {
@@ -49,6 +50,12 @@ std::string cycle_mismatch(const v1::Report& earlier, const v1::Report& later) {
   if (lost == 0) return "";
   return fmt::format("the {} cycle count leaves out more operators, so the two are not compared",
                      lost > 0 ? "later" : "earlier");
+}
+
+// A job that is still being judged has no outcome yet.
+void note_outcome(const char* side, const v1::Report& report, v1::Comparison& comparison) {
+  if (report.outcome() == v1::Report::OUTCOME_UNSPECIFIED || is_sound(report)) return;
+  comparison.add_caveats(fmt::format("the {} job {}", side, outcome_text(report)));
 }
 
 void note_tools(const v1::Report& before, const v1::Report& after, v1::Comparison& comparison) {
@@ -182,6 +189,8 @@ v1::Comparison compare(const v1::Report& before, const v1::Report& after) {
   add_figures(regions_of(before), Side::Before, *comparison.mutable_regions());
   compare_layers(before.profile(), after.profile(), comparison);
 
+  note_outcome("earlier", before, comparison);
+  note_outcome("later", after, comparison);
   if (before.target() != after.target()) {
     comparison.add_caveats(
         fmt::format("the target was {} and is now {}", before.target(), after.target()));

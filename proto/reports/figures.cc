@@ -48,6 +48,7 @@ v1::Summary summarize(const v1::Report& report) {
   summary.set_target(report.target());
   if (profile.has_cycles()) summary.set_cycles(profile.cycles());
   summary.set_cycle_source(profile.cycle_source());
+  summary.set_partial_cycles(profile.has_cycles() && !profile.complete());
   if (profile.has_instructions()) summary.set_instructions(profile.instructions());
   if (profile.has_milliseconds()) summary.set_milliseconds(profile.milliseconds());
   if (report.memory().has_flash_bytes()) summary.set_flash_bytes(report.memory().flash_bytes());

@@ -4,6 +4,7 @@
 
 #include "core/support/error.h"
 #include "core/support/text.h"
+#include "proto/reports/outcome.h"
 
 namespace paddock::reports {
 
@@ -36,8 +37,18 @@ v1::Report read_report(std::string_view contents, std::string_view name) {
     const std::string message = status.message().as_string();
     throw refuse("its JSON does not parse: " + message.substr(0, message.find('\n')));
   }
-  if (report.target().empty() || !report.has_memory() || !report.has_profile()) {
-    throw refuse("it lacks a target, memory or profile");
+  if (report.target().empty() || !report.has_memory() || !report.has_profile() ||
+      report.outcome() == v1::Report::OUTCOME_UNSPECIFIED) {
+    throw refuse("it lacks a target, memory, profile or outcome");
+  }
+  return report;
+}
+
+v1::Report read_baseline(std::string_view contents, std::string_view name) {
+  v1::Report report = read_report(contents, name);
+  if (!is_sound(report)) {
+    throw bad_input("{} cannot be a baseline: its job {}", name, outcome_text(report))
+        .remedy("Give the report of a job that passed.");
   }
   return report;
 }

@@ -96,7 +96,7 @@ v1::Report read_baseline_file(const v1::JobSpec& spec, const Holdings& holdings)
   if (!holdings.has(spec.project(), file.blob())) throw not_uploaded(file.blob(), spec.project());
   const std::string contents = holdings.blobs().read(file.blob());
   try {
-    return reports::read_report(contents, file.name());
+    return reports::read_baseline(contents, file.name());
   } catch (const Error& error) {
     throw Refusal(Refusal::Reason::Invalid, error.what());
   }

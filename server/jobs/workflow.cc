@@ -7,6 +7,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "proto/reports/figures.h"
+#include "proto/reports/outcome.h"
 #include "server/common/log.h"
 #include "server/common/messages.h"
 #include "server/common/refusal.h"
@@ -51,6 +52,7 @@ void hand_over(Work& work, Job& job) {
   sign(report, job);
   *report.mutable_stages() = work.stages();
   report.set_cached(!work.worked());
+  reports::record_outcome(job, report);
   *job.mutable_summary() = reports::summarize(report);
 }
 

@@ -148,7 +148,7 @@ TEST(ReportText, ClaimsNothingThatACompileCannotKnow) {
 
 TEST(ReportText, SaysThatATosaDelegatesMemoryIsLeftOut) {
   v1::Job job = compiled_job();
-  job.add_artifacts()->set_name("partition_0.tosa");
+  job.mutable_report()->mutable_memory()->set_excludes_delegate(true);
   EXPECT_TRUE(report_text(job, {}).contains("3,072 B  planned outside the delegate"));
 }
 

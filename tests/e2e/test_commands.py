@@ -10,9 +10,10 @@ import socketserver
 import subprocess
 import threading
 
+import numpy as np
 import pytest
 
-from harness import MODEL, Daemon, finish, paddock, start
+from harness import EXAMPLE, INPUTS, MODEL, Daemon, finish, paddock, start
 from programs import PADDOCK
 
 
@@ -31,6 +32,19 @@ def test_a_detached_job_is_watched_shown_and_downloaded(daemon, tmp_path):
         json.loads((tmp_path / "report.json").read_text()) == daemon.report("show", job)["report"]
     )
     assert "No layer changed" in daemon.paddock("compare", job, tmp_path).stdout
+
+
+def test_the_saved_report_of_a_failed_job_is_no_pass(daemon, tmp_path):
+    np.savez(tmp_path / "wrong.npz", output_0=-np.load(EXAMPLE / "expected.npz")["output_0"])
+    accuracy = ("--input", INPUTS, "--expect", tmp_path / "wrong.npz", "--min-sqnr", 30)
+    daemon.paddock("run", MODEL, *accuracy, "--out", tmp_path, status=1)
+    report = tmp_path / "report.json"
+
+    shown = paddock("show", report).stdout
+    assert shown.startswith("FAIL") and "below the 30 dB asked for" in shown
+    assert "the later job failed as INACCURATE" in paddock("compare", report, report).stdout
+    refused = daemon.paddock("run", MODEL, "--baseline", report, status=2)
+    assert "cannot be a baseline" in refused.stderr
 
 
 def test_a_waiting_job_is_cancelled(tmp_path):

@@ -8,6 +8,7 @@
 #include "proto/reports/compare.h"
 #include "proto/reports/figures.h"
 #include "proto/reports/json.h"
+#include "proto/reports/outcome.h"
 #include "proto/reports/regression.h"
 #include "proto/reports/verdicts.h"
 #include "tests/support/expectations.h"
@@ -82,6 +83,7 @@ TEST(Summary, HasTheUsedRegionsAndTheWorstOutput) {
   EXPECT_EQ(summarize(report).ShortDebugString(),
             R"(target: "cortex-m55" cycles: 1000 cycle_source: MODELLED )"
             R"(regions { name: "slow" value: 100 } sqnr_db: 9)");
+  EXPECT_TRUE(summarize(merged<v1::Report>("profile { cycles: 1 }")).partial_cycles());
 }
 
 TEST(Compare, MatchesLayersByModuleAndRanksThem) {
@@ -181,17 +183,50 @@ TEST(Regression, ABaselineForAnotherTargetIsAMistake) {
 }
 
 TEST(ReportFile, ReadsTheSameHoweverItWasSaved) {
-  const std::string clean = to_json(network(), JsonLayout::Indented);
+  const std::string clean = to_json(network(400, "outcome: SUCCEEDED"), JsonLayout::Indented);
   std::string saved = "\xef\xbb\xbf{\"from_a_later_release\": [{\"a\": 1}],";
   for (const char letter : clean.substr(1))
     saved += letter == '\n' ? "\r\n" : std::string(1, letter);
   EXPECT_EQ(to_json(read_report(saved, "b.json"), JsonLayout::Indented), clean);
 }
 
+// The file of a job that ended as `ending` says.
+std::string report_file(const std::string& ending) {
+  v1::Report report = network();
+  record_outcome(merged<v1::Job>(ending), report);
+  return to_json(report, JsonLayout::Indented);
+}
+
+TEST(ReportFile, OfAJobThatDidNotPassReadsAsNoPassAnywhere) {
+  const std::vector<std::pair<const char*, std::string>> endings{
+      {"state: CANCELLED", "was cancelled"},
+      {"state: FAILED failure { kind: TARGET_FAULT cause: 'bus' }", "failed as TARGET_FAULT"},
+      {"state: FAILED failure { kind: INACCURATE }", "failed as INACCURATE"}};
+  for (const auto& [ending, words] : endings) {
+    const std::string file = report_file(ending);
+    const v1::Job job = job_of(read_report(file, "b.json"));
+    EXPECT_EQ(job.state(), merged<v1::Job>(ending).state());
+    EXPECT_EQ(job.failure().DebugString(), merged<v1::Job>(ending).failure().DebugString());
+    EXPECT_EQ(compare(network(), job.report()).caveats(0), "the later job " + words);
+    EXPECT_EQ(compare(job.report(), network()).caveats(0), "the earlier job " + words);
+    EXPECT_TRUE(test::fails_with(ErrorKind::BadInput, {"b.json cannot be a baseline", words},
+                                 [&] { read_baseline(file, "b.json"); }));
+  }
+}
+
+TEST(ReportFile, OfAPassOrARegressionIsABaseline) {
+  for (const char* ending : {"state: SUCCEEDED", "state: FAILED failure { kind: REGRESSED }"}) {
+    const v1::Report baseline = read_baseline(report_file(ending), "b.json");
+    EXPECT_EQ(job_of(baseline).state(), merged<v1::Job>(ending).state());
+    EXPECT_EQ(judged(network(), baseline).reason(), "no figure is more than 2% above main");
+  }
+}
+
 TEST(ReportFile, AnythingElseIsRefusedWithItsCause) {
   const std::vector<std::pair<std::string, const char*>> files{
       {"", "empty"},
       {R"({"name": "my-package"})", "lacks a target"},
+      {to_json(network(), JsonLayout::OneLine), "or outcome"},
       {R"({"target": )", "does not parse"},
       {"\xff\xfe{", "UTF-16"},
       {"{\n\"model\": \"\xe9\"}", "not UTF-8 at line 2"},

@@ -282,7 +282,8 @@ TEST_F(ServiceTest, JudgesAgainstABranchOrAFile) {
 
   spec.clear_baseline();
   v1::File& file = *spec.mutable_baseline()->mutable_report();
-  file = make_file("base.json", upload(R"({"target": "cortex-m55", "memory": {}, "graph": {},
+  file = make_file("base.json",
+                   upload(R"({"target": "cortex-m55", "memory": {}, "outcome": "SUCCEEDED",
                                            "profile": {"instructions": 1000}})"));
   EXPECT_EQ(run_to_the_end().failure().kind(), v1::Failure::REGRESSED);
   file = make_file("base.json", upload("not a report"));

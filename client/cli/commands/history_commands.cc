@@ -77,7 +77,7 @@ Table jobs_table(const std::vector<v1::Job>& jobs) {
     const bool timed = summary.has_cycles();
     table.add({job.id(), state_cell(job), job.spec().project(), model_of(job), target_of(job),
                source.branch(), reports::short_commit(source),
-               timed ? grouped(summary.cycles()) : "",
+               timed ? (summary.partial_cycles() ? "over " : "") + grouped(summary.cycles()) : "",
                timed ? v1::Profile::CycleSource_Name(summary.cycle_source()) : "",
                job.has_summary() ? grouped(ram_bytes(summary)) + " B" : "", age_of(job)});
   }

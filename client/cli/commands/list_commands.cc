@@ -28,7 +28,8 @@ Cell availability_of(const v1::Target& target, bool shared_daemon) {
   if (!target.unavailable().empty()) return {"unavailable", Style::Red};
   if (target.core().empty()) return "the host evaluator";
   const bool lacks_worker = shared_daemon && !target.runnable();
-  return fmt::format("a {} worker{}", target.core(), lacks_worker ? " (none is connected)" : "");
+  return fmt::format("a worker for {}{}", target.core(),
+                     lacks_worker ? " (none is connected)" : "");
 }
 
 void list_targets(const DaemonFlags& flags) {

@@ -13,7 +13,7 @@
 #include "core/support/file.h"
 #include "proto/reports/compare.h"
 #include "proto/reports/json.h"
-#include "proto/reports/verdicts.h"
+#include "proto/reports/outcome.h"
 
 namespace paddock::cli {
 namespace {
@@ -43,14 +43,7 @@ class JobFinder {
 
  private:
   static v1::Job job_around(const std::string& path) {
-    v1::Job job;
-    const v1::Report& report = *job.mutable_report() =
-        reports::read_report(text_of(read_file(path)), path);
-    job.set_id(report.job_id());
-    const std::optional<v1::Failure> failure = reports::find_failed_check({}, report);
-    job.set_state(failure ? v1::Job::FAILED : v1::Job::SUCCEEDED);
-    if (failure) *job.mutable_failure() = *failure;
-    return job;
+    return reports::job_of(reports::read_report(text_of(read_file(path)), path));
   }
 
   const DaemonFlags& flags_;
@@ -62,7 +55,7 @@ std::string facts_text(const v1::Job& job, const std::string& page, const Palett
   const auto add = [&](const char* name, const std::string& value) {
     if (!value.empty()) table.add({{name, Style::Dim}, value});
   };
-  const v1::Source& source = job.has_report() ? job.report().source() : job.spec().source();
+  const v1::Source& source = job.spec().source();
   add("Id", job.id());
   add("State", state_text(job.state()) + (job.note().empty() ? "" : ": " + job.note()));
   add("Project", job.spec().project());

@@ -30,8 +30,8 @@ std::string csv_row(const std::vector<std::string>& fields) {
 
 std::string jobs_csv(const std::vector<v1::Job>& jobs) {
   std::string text =
-      "id,created,state,project,model,target,branch,commit,cycles,cycle_source,instructions,"
-      "milliseconds,flash_bytes,ram_bytes\n";
+      "id,created,state,project,model,target,branch,commit,cycles,cycle_source,partial_cycles,"
+      "instructions,milliseconds,flash_bytes,ram_bytes\n";
   for (const v1::Job& job : jobs) {
     const v1::Summary& summary = job.summary();
     const v1::Source& source = job.spec().source();
@@ -41,6 +41,7 @@ std::string jobs_csv(const std::vector<v1::Job>& jobs) {
                  text_field(model_of(job)), text_field(target_of(job)), text_field(source.branch()),
                  text_field(source.commit()), number_field(summary.has_cycles(), summary.cycles()),
                  summary.has_cycles() ? v1::Profile::CycleSource_Name(summary.cycle_source()) : "",
+                 summary.has_cycles() ? fmt::to_string(summary.partial_cycles()) : "",
                  number_field(summary.has_instructions(), summary.instructions()),
                  number_field(summary.has_milliseconds(), summary.milliseconds()),
                  number_field(summary.has_flash_bytes(), summary.flash_bytes()),

@@ -99,7 +99,7 @@ export function ComparisonView({ comparison }: { comparison: Comparison }) {
   return (
     <>
       {caveats.length > 0 && (
-        <Callout tone="warning" title="Figures may differ though the model does not">
+        <Callout tone="warning" title="Compare with care">
           {caveats.map((caveat) => (
             <p key={caveat}>{sentence(caveat)}</p>
           ))}

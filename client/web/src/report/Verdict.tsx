@@ -65,10 +65,10 @@ function FitBadge({ job, ram }: { job: Job; ram: Room[] }) {
   );
 }
 
-function scopeOf({ artifacts }: Job, { npu }: Memory): string {
+function scopeOf({ npu, excludesDelegate }: Memory): string {
   if (npu)
     return `Planned, with ${bytes(npu.scratchBytes + npu.fastScratchBytes)} of scratch for the NPU`;
-  return artifacts.some(({ name }) => name.endsWith(".tosa"))
+  return excludesDelegate
     ? "Planned outside the delegate, which needs more"
     : "Planned, with inputs, outputs and scratch";
 }
@@ -92,7 +92,7 @@ function MemoryTile({ job, memory }: { job: Job; memory: Memory }) {
       figure={bytes(sum(ram.map(({ used }) => used)))}
       unit="of RAM"
     >
-      <p className="remark">{scopeOf(job, memory)}</p>
+      <p className="remark">{scopeOf(memory)}</p>
       <Facts facts={rooms.map((room) => [room.name, room.used > 0 && <Usage {...room} />])} />
     </Tile>
   );
