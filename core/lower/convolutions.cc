@@ -103,6 +103,62 @@ bool make_room_for_bias(Filter& filter, std::vector<double>& scales, std::span<c
   return true;
 }
 
+// Of any sum of a filter's products, whatever its input and weights.
+double bound_by_types(const Filter& filter, const Fixed& x) {
+  const std::int64_t taps = filter.weight.type().elements() / filter.weight.dim(0);
+  return x.bound * static_cast<double>(taps * (128 + std::abs(filter.weight_zp)));
+}
+
+// Of any partial sum of a filter with constant weights, bias included, whatever its input.
+double bound_by_weights(const Filter& filter) {
+  const auto least = static_cast<double>(lowest(filter.input.dtype()) - filter.input_zp);
+  const auto most = static_cast<double>(highest(filter.input.dtype()) - filter.input_zp);
+  const std::span<const std::int8_t> weights = filter.weight.constant()->as<std::int8_t>();
+  const std::size_t taps = weights.size() / filter.weight.dim(0);
+  double bound = 0;
+  for (std::int64_t channel = 0; channel < filter.weight.dim(0); ++channel) {
+    const double bias = filter.bias.constant()->real_at(channel);
+    double above = std::max(bias, 0.0);
+    double below = std::min(bias, 0.0);
+    for (const std::int8_t code : weights.subspan(channel * taps, taps)) {
+      const auto weight = static_cast<double>(code - filter.weight_zp);
+      above += std::max(weight * least, weight * most);
+      below += std::min(weight * least, weight * most);
+    }
+    bound = std::max({bound, above, -below});
+  }
+  return bound;
+}
+
+// The sums of a filter, in parts over its input channels if one accumulator could overflow. Empty
+// if even a single channel has too many taps.
+std::vector<Accumulator> accumulate(Value node, const Filter& filter, const Fixed& x,
+                                    const std::vector<double>& scales) {
+  const Dtype wide = accumulator_dtype(x);
+  const auto limit = static_cast<double>(highest(wide));
+  double bias = 0;
+  for (const double one : filter.bias.constant()->reals()) bias = std::max(bias, std::abs(one));
+  double bound = bias + bound_by_types(filter, x);
+  if (bound > limit && filter.weight.is(ir::kConstant)) bound = bound_by_weights(filter);
+  if (bound <= limit) return {{convolve(node, filter), scales, bound}};
+
+  const std::int64_t depth = filter.weight.dim(1);
+  const double per_channel = bound_by_types(filter, x) / static_cast<double>(depth);
+  const auto most = static_cast<std::int64_t>((limit - bias) / per_channel);
+  const std::int64_t axis = node.is(aten::kLinear) ? filter.input.rank() - 1 : 1;
+  std::vector<Accumulator> parts;
+  Filter part = filter;
+  for (std::int64_t start = 0; most > 0 && start < depth; start += most) {
+    const std::int64_t length = std::min(most, depth - start);
+    part.input = slice(filter.input, axis, start, length);
+    part.weight = slice(filter.weight, 1, start, length);
+    parts.push_back({convolve(node, part), scales, bias + bound_by_types(part, x)});
+    part.bias = x.value.graph().constant(ir::Tensor::filled(wide, filter.bias.shape(), 0));
+    bias = 0;
+  }
+  return parts;
+}
+
 std::optional<Fixed> integer_convolution(Value node, const Forms& forms) {
   const std::optional<Fixed> x = forms.fixed(node.operand(0));
   if (!x || !x->is_narrow() || !are_integer_weights(node.operand(1))) return std::nullopt;
@@ -115,24 +171,21 @@ std::optional<Fixed> integer_convolution(Value node, const Forms& forms) {
     if (!is_real_constant(node.operand(2))) return std::nullopt;
     bias = real_values(node.operand(2));
   }
-  Accumulator sums{.scales = quantization.scales};
-  sums.scales.resize(channels, quantization.scales[0]);
-  for (double& scale : sums.scales) scale *= x->scale;
+  std::vector<double> scales = quantization.scales;
+  scales.resize(channels, quantization.scales[0]);
+  for (double& scale : scales) scale *= x->scale;
 
-  const Dtype wide = x->value.dtype() == Dtype::Int8 ? Dtype::Int32 : Dtype::Int48;
+  const Dtype wide = accumulator_dtype(*x);
   Filter filter{x->value, forms.plain(weight), {}, x->zero_point, quantization.zero_points[0]};
-  if (!make_room_for_bias(filter, sums.scales, bias, static_cast<double>(highest(wide)) / 2))
+  if (!make_room_for_bias(filter, scales, bias, static_cast<double>(highest(wide)) / 2))
     return std::nullopt;
-  for (std::int64_t channel = 0; channel < channels; ++channel) {
-    bias[channel] = std::round(bias[channel] / sums.scales[channel]);
-    sums.bound = std::max(sums.bound, std::abs(bias[channel]));
-  }
+  for (std::int64_t channel = 0; channel < channels; ++channel)
+    bias[channel] = std::round(bias[channel] / scales[channel]);
   filter.bias = x->value.graph().constant(ir::Tensor::from_reals(wide, {channels}, bias));
-  const std::int64_t taps = weight.type().elements() / channels;
-  sums.bound += x->bound * static_cast<double>(taps * (128 + std::abs(filter.weight_zp)));
-  sums.value = convolve(node, filter);
 
-  Fixed result = settle(sums, forms.wanted(node));
+  const std::vector<Accumulator> parts = accumulate(node, filter, *x, scales);
+  if (parts.empty()) return std::nullopt;
+  Fixed result = settle_total(parts, forms.wanted(node));
   result.value = in_torch_order(node, result.value);
   return result;
 }
@@ -147,10 +200,19 @@ std::optional<Fixed> integer_bmm(Value node, const Forms& forms) {
     a = as_int16(*a, a->scale);
     b = as_int16(*b, b->scale);
   }
-  return settle({.value = tosa::matmul(a->value, b->value, {a->zero_point, b->zero_point}),
-                 .scales = {a->scale * b->scale},
-                 .bound = a->bound * b->bound * static_cast<double>(a->value.dim(2))},
-                forms.wanted(node));
+  const double product = a->bound * b->bound;
+  const auto most =
+      static_cast<std::int64_t>(static_cast<double>(highest(accumulator_dtype(*a))) / product);
+  const std::int64_t depth = a->value.dim(2);
+  std::vector<Accumulator> parts;
+  for (std::int64_t start = 0; start < depth; start += most) {
+    const std::int64_t length = std::min(most, depth - start);
+    const Value sums =
+        tosa::matmul(slice(a->value, 2, start, length), slice(b->value, 1, start, length),
+                     {a->zero_point, b->zero_point});
+    parts.push_back({sums, {a->scale * b->scale}, product * static_cast<double>(length)});
+  }
+  return settle_total(parts, forms.wanted(node));
 }
 
 constexpr std::array kConvolutionRules{

@@ -121,6 +121,10 @@ Value requantize(const Fixed& x, const ir::Type& quantized) {
   return settle(accumulator_of(x), &quantized).value;
 }
 
+Dtype accumulator_dtype(const Fixed& codes) {
+  return codes.value.dtype() == Dtype::Int8 ? Dtype::Int32 : Dtype::Int48;
+}
+
 Fixed settle(const Accumulator& sums, const ir::Type* wanted) {
   if (wanted != nullptr) {
     const ir::Quantization& to = *wanted->quantization;
@@ -134,6 +138,21 @@ Fixed settle(const Accumulator& sums, const ir::Type* wanted) {
   const double scale = coarsest * (sums.scales.size() > 1 ? room : std::max(1.0, room));
   return {rescaled(sums, Dtype::Int32, scale, 0), scale, 0, sums.bound * coarsest / scale,
           scale / 2};
+}
+
+Fixed settle_total(std::span<const Accumulator> parts, const ir::Type* wanted) {
+  if (parts.size() == 1) return settle(parts[0], wanted);
+  double bound = 0;
+  for (const Accumulator& part : parts) bound += part.bound;
+  const double coarsest = std::ranges::max(parts[0].scales);
+  const double scale = coarsest * excess(bound, kWideBound);
+  Fixed total{.scale = scale, .bound = bound * coarsest / scale};
+  for (const Accumulator& part : parts) {
+    const Value term = rescaled(part, Dtype::Int32, scale, 0);
+    total.value = total.value ? tosa::add(total.value, term) : term;
+    total.error += scale / 2;
+  }
+  return total;
 }
 
 }  // namespace paddock::lower

@@ -58,7 +58,13 @@ struct Accumulator {
   std::int64_t zero_point = 0;
 };
 
+// What TOSA sums the products of these codes in.
+ir::Dtype accumulator_dtype(const Fixed& codes);
+
 // In the `wanted` quantized type if there is one, and otherwise as int32 at one scale.
 Fixed settle(const Accumulator& sums, const ir::Type* wanted);
+// The total of a sum that was taken in parts, which have the same scales. A lone part is settled;
+// the total of several is int32.
+Fixed settle_total(std::span<const Accumulator> parts, const ir::Type* wanted);
 
 }  // namespace paddock::lower

@@ -30,7 +30,7 @@ Value lower_avg_pool(Value node, const Values& operands) {
 Accumulator window_sums(const Tiling& tiling, const Fixed& x) {
   const Ints& kernel = tiling.window.kernel;
   const std::int64_t channels = tiling.input.dim(3);
-  const Dtype wide = x.value.dtype() == Dtype::Int8 ? Dtype::Int32 : Dtype::Int48;
+  const Dtype wide = accumulator_dtype(x);
   ir::Graph& graph = x.value.graph();
   const Value ones =
       graph.constant(ir::Tensor::filled(Dtype::Int8, {kernel[0], kernel[1], channels, 1}, 1));
@@ -49,12 +49,16 @@ std::optional<Fixed> integer_avg_pool(Value node, const Forms& forms) {
   const ir::Type* wanted = forms.wanted(node);
   // AVG_POOL2D rounds to the input's scale, which a result with another scale would show.
   const bool keeps_scale = wanted != nullptr && wanted->quantization->scales[0] == x->scale;
+  const bool is_padded = tosa_padding(tiling.window) != Ints(4);
+  const double bound = x->bound * static_cast<double>(ir::element_count(tiling.window.kernel));
   Fixed result = *x;
-  if (keeps_scale || tosa_padding(tiling.window) != Ints(4)) {
+  if ((keeps_scale || is_padded) && bound <= INT32_MAX) {  // It sums even int16 in int32.
     result.value = average(tiling, x->zero_point);
     result.error = x->scale / 2;
-  } else {
+  } else if (!is_padded && bound <= static_cast<double>(highest(accumulator_dtype(*x)))) {
     result = settle(window_sums(tiling, *x), wanted);
+  } else {
+    return std::nullopt;
   }
   result.value = from_channels_last(result.value, node);
   return result;

@@ -44,6 +44,18 @@ class QuantizedGraph : public testing::Test {
     return dequantize(retype(graph_.constant(noise(Dtype::Int8, shape)), type));
   }
 
+  // Row r of the input, along its first axis, holds `rows[r]` throughout.
+  Value steady_input(const Shape& shape, const ir::Type& type, const Ints& rows) {
+    const Value x = input(shape, type);
+    inputs_.back() = steady(type.dtype, shape, rows);
+    return x;
+  }
+
+  Value steady_weights(const Shape& shape, double scale, const Ints& rows) {
+    return dequantize(
+        retype(graph_.constant(steady(Dtype::Int8, shape, rows)), codes(Dtype::Int8, scale)));
+  }
+
   Value floats(const std::vector<double>& values) {
     return graph_.constant(Tensor::from_reals(Dtype::Float32, {std::ssize(values)}, values));
   }
@@ -77,6 +89,13 @@ class QuantizedGraph : public testing::Test {
   }
 
  private:
+  static Tensor steady(Dtype dtype, const Shape& shape, const Ints& rows) {
+    Ints values;
+    for (const std::int64_t code : rows)
+      values.insert(values.end(), ir::element_count(shape) / shape[0], code);
+    return Tensor::from_ints(dtype, shape, values);
+  }
+
   std::mt19937 random_{1};  // NOLINT(cert-msc51-cpp)
   bool allows_floats_ = false;
   ir::Graph graph_;
@@ -150,6 +169,58 @@ TEST_F(QuantizedGraph, AnAverageWithAFinerScaleLosesNothing) {
   const Value x = input({1, 30, 8, 8}, codes(Dtype::Int8, 0.1, 5));
   const Window whole{{8, 8}, {8, 8}, {1, 1}, {0, 0}, {0, 0}};
   expect_within(1, x.graph().add(kAvgPool2d, {x}, whole.attributes()), codes(Dtype::Int8, 0.02));
+}
+
+TEST_F(QuantizedGraph, ALinearLayerThatCouldOverflowIsSummedInParts) {
+  const Value x = steady_input({2, 70'000}, codes(Dtype::Int8, 0x1p-8, -128), {127, 0});
+  const Value layer = linear(x, steady_weights({2, 70'000}, 0x1p-16, {127, -128}), floats({9, -7}));
+  EXPECT_EQ(expect_within(1, layer, codes(Dtype::Int8, 1.25)),
+            "SLICE SLICE CONV2D SLICE SLICE CONV2D RESCALE RESCALE ADD RESCALE ");
+}
+
+TEST_F(QuantizedGraph, AConvolutionThatCouldOverflowIsSummedInParts) {
+  const Value x = steady_input({2, 8000, 3, 3}, codes(Dtype::Int8, 0x1p-8, -128), {127, 0});
+  const Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+  const Value filters = steady_weights({2, 8000, 3, 3}, 0x1p-16, {127, -128});
+  expect_within(1, x.graph().add(kConvolution, {x, filters}, window.attributes()),
+                codes(Dtype::Int8, 1.25));
+}
+
+TEST_F(QuantizedGraph, ALayerWhoseWeightsCannotOverflowStaysWhole) {
+  const Value x = input({2, 150'000}, codes(Dtype::Int8, 0.01, -128));
+  EXPECT_EQ(expect_within(1, linear(x, weights({2, 150'000}, {1e-4, 2e-4})), codes(Dtype::Int8, 1)),
+            "CONV2D RESCALE ");
+}
+
+TEST_F(QuantizedGraph, OneChannelWithTooManyTapsIsSummedInFloat) {
+  const Value x = steady_input({2, 1, 70'000}, codes(Dtype::Int8, 0x1p-8, -128), {127, 0});
+  const Value filter = steady_weights({1, 1, 70'000}, 0x1p-16, {127});
+  const Window window{{70'000}, {1}, {1}, {0}, {0}};
+  allow_floats();
+  expect_within(1, x.graph().add(kDepthwiseConvolution, {x, filter}, window.attributes()),
+                codes(Dtype::Int8, 1.25));
+}
+
+TEST_F(QuantizedGraph, ADeepInt8ProductIsSummedInParts) {
+  const Value x = steady_input({2, 1, 40'000}, codes(Dtype::Int8, 0x1p-8, -128), {127, 0});
+  expect_within(1, bmm(x, transpose(x, 1, 2)), codes(Dtype::Int8, 200, -128));
+}
+
+TEST_F(QuantizedGraph, ADeepInt16ProductIsSummedInParts) {
+  const Value x = steady_input({2, 1, 300'000}, codes(Dtype::Int16, 0x1p-15), {-32768, 16384});
+  expect_within(1, bmm(x, transpose(x, 1, 2)), codes(Dtype::Int16, 10));
+}
+
+TEST_F(QuantizedGraph, AnAverageOfVeryManyInt16ValuesDoesNotOverflow) {
+  const ir::Type type = codes(Dtype::Int16, 0x1p-15);
+  const Value x = steady_input({2, 1, 300, 300}, type, {-32768, 16384});
+  const Window whole{{300, 300}, {1, 1}, {1, 1}, {0, 0}, {0, 0}};
+  expect_within(1, x.graph().add(kAvgPool2d, {x}, whole.attributes()), type);
+}
+
+TEST_F(QuantizedGraph, ASumOfVeryManyInt16ValuesDoesNotOverflow) {
+  const Value x = steady_input({2, 90'000}, codes(Dtype::Int16, 0x1p-15), {-32768, 16384});
+  expect_within(1, reduce(kSum, x, {1}), codes(Dtype::Int8, 1000));
 }
 
 TEST(Fallback, DoesNotSpreadThroughADequantizeNode) {
