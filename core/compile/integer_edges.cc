@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/rewrite.h"
 #include "core/support/error.h"
 #include "core/tosa/edge_ops.h"
 
@@ -32,41 +33,29 @@ void require_some_integer_edge(const Signature& signature) {
 }  // namespace
 
 ir::Graph with_integer_edges(const ir::Graph& graph, Signature& signature) {
-  const ir::Values nodes = graph.nodes();
   const std::vector<int> uses = ir::use_counts(graph);
   ir::Values sole_quantizer(graph.size());
-  for (const Value node : nodes) {
+  for (const Value node : graph.nodes()) {
     if (node.is(edge::kQuantize) && uses[node.operand(0).id()] == 1)
       sole_quantizer[node.operand(0).id()] = node;
   }
 
-  ir::Graph result;
-  ir::Values image(graph.size());
-  for (std::size_t i = 0; i < graph.inputs().size(); ++i) {
-    const auto& [name, input] = graph.inputs()[i];
-    const Value quantizer = sole_quantizer[input.id()];
-    if (quantizer) make_integer(signature.inputs[i], quantizer);
-    const Value port = quantizer ? quantizer : input;
-    image[port.id()] = result.add_input(name, port.type());
+  std::vector<ir::Port> inputs = graph.inputs();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (const Value quantizer = sole_quantizer[inputs[i].value.id()]) {
+      make_integer(signature.inputs[i], quantizer);
+      inputs[i].value = quantizer;
+    }
   }
-  for (const ir::State& state : graph.states())
-    image[state.current.id()] = result.add_state(state.name, state.initial);
-  for (const Value node : nodes) {
-    if (node.is(ir::kInput) || image[node.id()]) continue;
-    ir::Values operands;
-    for (const Value operand : node.operands()) operands.push_back(image[operand.id()]);
-    image[node.id()] = result.add_like(node, std::move(operands));
-  }
-  for (std::size_t i = 0; i < graph.states().size(); ++i)
-    result.update_state(i, image[graph.states()[i].next.id()]);
-  for (std::size_t i = 0; i < graph.outputs().size(); ++i) {
-    const auto& [name, output] = graph.outputs()[i];
-    if (output.is(edge::kDequantize)) make_integer(signature.outputs[i], output);
-    result.add_output(name,
-                      image[(output.is(edge::kDequantize) ? output.operand(0) : output).id()]);
+  std::vector<ir::Port> outputs = graph.outputs();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (const Value output = outputs[i].value; output.is(edge::kDequantize)) {
+      make_integer(signature.outputs[i], output);
+      outputs[i].value = output.operand(0);
+    }
   }
   require_some_integer_edge(signature);
-  return result;
+  return ir::with_ports(graph, inputs, outputs);
 }
 
 }  // namespace paddock

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/decompose/formulas.h"
+#include "core/decompose/slices.h"
 #include "core/lower/constants.h"
 
 namespace paddock::aten {
@@ -80,8 +81,7 @@ Division divide_flooring(Value a, Value b) {
 Value sharpened(Value x) {
   if (!is_float(x.dtype())) return x;
   Values moves;
-  for (; x.is(kView) || x.is(kPermute) || x.is(kSlice) || x.is(kRepeat); x = x.operand(0))
-    moves.push_back(x);
+  for (; is_view_step(x); x = x.operand(0)) moves.push_back(x);
   x = sharpened_result(x);
   for (; !moves.empty(); moves.pop_back()) x = x.graph().add_like(moves.back(), {x});
   return x;

@@ -6,6 +6,10 @@
 
 namespace paddock::aten {
 
+bool is_view_step(Value node) {
+  return node.is(kView) || node.is(kPermute) || node.is(kSlice) || node.is(kRepeat);
+}
+
 Slice slice_arguments(Call& c) {
   const std::int64_t dim = c.integer("dim", 0);
   const std::int64_t size = c.self().dim(dim);

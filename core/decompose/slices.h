@@ -5,6 +5,9 @@
 
 namespace paddock::aten {
 
+// A view, permute, slice or repeat: the nodes of which PyTorch's plain views are made.
+bool is_view_step(Value node);
+
 struct Slice {
   std::int64_t dim;
   std::int64_t start;

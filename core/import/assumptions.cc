@@ -119,7 +119,8 @@ InputConstraints constraints_from(const ir::Graph& graph,
               "constants.");
     }
   }
-  return {checks.empty() ? ir::Graph() : ir::with_outputs(graph, checks), finder.take()};
+  return {checks.empty() ? ir::Graph() : ir::with_ports(graph, graph.inputs(), checks),
+          finder.take()};
 }
 
 }  // namespace paddock::pt2

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/decompose/slices.h"
 #include "core/support/error.h"
 
 namespace paddock::pt2 {
@@ -74,10 +75,7 @@ TensorId Memory::add_view(TensorId parent, Value contents) {
 
 bool Memory::only_moves(TensorId parent, Value contents) {
   const Value start = aten::widen(read(parent));
-  const auto moves = [](Value x) {
-    return x.is(aten::kView) || x.is(aten::kPermute) || x.is(aten::kSlice) || x.is(aten::kRepeat);
-  };
-  while (contents != start && moves(contents)) contents = contents.operand(0);
+  while (contents != start && aten::is_view_step(contents)) contents = contents.operand(0);
   return contents == start;
 }
 

@@ -2,28 +2,28 @@
 
 #include <algorithm>
 #include <deque>
-#include <unordered_map>
+#include <optional>
 #include <unordered_set>
+#include <utility>
 
 #include "core/support/error.h"
 
 namespace paddock::ir {
 
+// The part of a node that passes seldom change, and that its copies in later graphs share.
+struct Description {
+  Attributes attributes;
+  Type type;
+  std::size_t attributes_hash;
+};
+
 struct Node {
   const Op* op;
   Values operands;
-  Attributes attributes;
-  Type type;
+  std::shared_ptr<const Description> description;
   std::shared_ptr<const Origin> origin;
   std::size_t id;
   Graph* const* owner;  // Indirect, so that moving a graph does not touch its nodes.
-};
-
-struct Graph::Storage {
-  Graph* owner;
-  std::deque<Node> nodes;
-  std::unordered_multimap<std::size_t, Value> by_hash;
-  std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
 };
 
 namespace {
@@ -41,24 +41,97 @@ Type infer_constant(Operands operands, const Attributes& attributes) {
   return type;
 }
 
-std::size_t node_hash(const Op& op, Operands operands, const Attributes& attributes) {
-  std::size_t hash = std::hash<const Op*>{}(&op) ^ attributes.hash();
-  for (const Value operand : operands) hash = hash * 1'000'003 + operand.id();
-  return hash;
+std::uint32_t node_hash(const Op& op, Operands operands, std::size_t attributes_hash) {
+  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  std::uint64_t hash = (std::hash<const Op*>{}(&op) ^ attributes_hash) * kGoldenRatio;
+  for (const Value operand : operands) hash = (hash + operand.id()) * kGoldenRatio;
+  return static_cast<std::uint32_t>(hash >> 32);
 }
 
+// Nodes by their hash. One flat table, since a pass over a large graph is bound by cache misses.
+class NodeIndex {
+ public:
+  template <typename Matches>
+  std::optional<std::size_t> find(std::uint32_t hash, Matches matches) const {
+    for (std::size_t at = wrapped(hash); slots_[at].id != kVacant; at = wrapped(at + 1)) {
+      if (slots_[at].hash == hash && matches(slots_[at].id)) return slots_[at].id;
+    }
+    return std::nullopt;
+  }
+
+  void insert(std::uint32_t hash, std::size_t id) {
+    if (2 * ++count_ > slots_.size()) {
+      for (const Slot slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+        if (slot.id != kVacant) place(slot);
+      }
+    }
+    place({hash, static_cast<std::uint32_t>(id)});
+  }
+
+ private:
+  static constexpr std::uint32_t kVacant = UINT32_MAX;
+
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::uint32_t id = kVacant;
+  };
+
+  std::size_t wrapped(std::size_t position) const { return position & (slots_.size() - 1); }
+
+  void place(Slot slot) {
+    std::size_t at = wrapped(slot.hash);
+    while (slots_[at].id != kVacant) at = wrapped(at + 1);
+    slots_[at] = slot;
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(16);  // A power of two, and at most half full.
+  std::size_t count_ = 0;
+};
+
+bool same_type(Value a, Value b) { return &a.type() == &b.type() || a.type() == b.type(); }
+
 }  // namespace
+
+struct Graph::Storage {
+  // The node with this operator, operands and attributes, or null.
+  Value find(const Op& op, const Values& operands, const Attributes& attributes,
+             std::size_t attributes_hash) const {
+    for (const Value operand : operands) {
+      ensure(operand && &operand.graph() == owner, "an operand of {} is not in its graph", op.name);
+    }
+    const auto is_twin = [&](std::size_t id) {
+      const Node& node = nodes[id];
+      return node.op == &op && node.operands == operands &&
+             node.description->attributes == attributes;
+    };
+    const std::optional<std::size_t> id =
+        index.find(node_hash(op, operands, attributes_hash), is_twin);
+    return id ? Value(&nodes[*id]) : Value{};
+  }
+
+  Value append(const Op& op, Values operands, std::shared_ptr<const Description> description) {
+    const std::size_t id = nodes.size();
+    if (&op != &kInput) index.insert(node_hash(op, operands, description->attributes_hash), id);
+    nodes.push_back({&op, std::move(operands), std::move(description), origin, id, &owner});
+    return Value(&nodes.back());
+  }
+
+  Graph* owner;
+  std::deque<Node> nodes;
+  NodeIndex index;
+  std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
+};
 
 const Op kInput{"input", infer_input};
 const Op kConstant{"constant", infer_constant};
 
 const Op& Value::op() const { return *node_->op; }
 const Values& Value::operands() const { return node_->operands; }
-const Attributes& Value::attributes() const { return node_->attributes; }
+const Attributes& Value::attributes() const { return node_->description->attributes; }
 const Origin& Value::origin() const { return *node_->origin; }
 std::size_t Value::id() const { return node_->id; }
 Graph& Value::graph() const { return **node_->owner; }
-const Type& Value::type() const { return node_->type; }
+const Type& Value::type() const { return node_->description->type; }
 
 std::int64_t Value::dim(std::int64_t axis) const {
   ensure(axis >= -rank() && axis < rank(), "a tensor of rank {} has no axis {}", rank(), axis);
@@ -83,14 +156,7 @@ Graph& Graph::operator=(Graph&& other) noexcept {
 }
 
 Value Graph::add(const Op& op, Values operands, Attributes attributes) {
-  for (const Value operand : operands) {
-    ensure(operand && &operand.graph() == this, "an operand of {} is not in its graph", op.name);
-  }
-  const std::size_t hash = node_hash(op, operands, attributes);
-  for (auto [it, end] = storage_->by_hash.equal_range(hash); it != end; ++it) {
-    const Value twin = it->second;
-    if (twin.is(op) && twin.operands() == operands && twin.attributes() == attributes) return twin;
-  }
+  if (const Value twin = storage_->find(op, operands, attributes, attributes.hash())) return twin;
 
   Type type;
   try {
@@ -101,27 +167,29 @@ Value Graph::add(const Op& op, Values operands, Attributes attributes) {
         .at(to_string(*storage_->origin))
         .remedy(error.advice());
   }
-  const Value value = append(op, std::move(operands), std::move(attributes), std::move(type));
-  storage_->by_hash.emplace(hash, value);
-  return value;
+  return append(op, std::move(operands), std::move(attributes), std::move(type));
 }
 
 Value Graph::append(const Op& op, Values operands, Attributes attributes, Type type) {
-  storage_->nodes.push_back({.op = &op,
-                             .operands = std::move(operands),
-                             .attributes = std::move(attributes),
-                             .type = std::move(type),
-                             .origin = storage_->origin,
-                             .id = size(),
-                             .owner = &storage_->owner});
-  return Value(&storage_->nodes.back());
+  const std::size_t hash = attributes.hash();
+  return storage_->append(
+      op, std::move(operands),
+      std::make_shared<Description>(Description{std::move(attributes), std::move(type), hash}));
 }
 
 Value Graph::constant(Tensor data) { return add(kConstant, {}, {{"value", std::move(data)}}); }
 
 Value Graph::add_like(Value node, Values operands) {
   const OriginScope scope(*this, node);
-  return add(node.op(), std::move(operands), node.attributes());
+  const bool keeps_type = !node.is(kInput) && std::ranges::count(operands, Value{}) == 0 &&
+                          std::ranges::equal(operands, node.operands(), same_type);
+  if (!keeps_type) return add(node.op(), std::move(operands), node.attributes());
+
+  // Inference sees only attributes and the types of operands, so it would say the same again.
+  const auto& description = node.graph().storage_->nodes[node.id()].description;
+  const Value twin =
+      storage_->find(node.op(), operands, description->attributes, description->attributes_hash);
+  return twin ? twin : storage_->append(node.op(), std::move(operands), description);
 }
 
 Value Graph::add_input(std::string name, Type type) {

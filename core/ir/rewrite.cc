@@ -62,18 +62,18 @@ class Sweep {
   const Rewrite* last_applied_ = nullptr;
 };
 
-Graph translate_nodes(const Graph& source, const Values& nodes, const std::vector<Port>& outputs,
-                      const Translate& translate) {
+Graph translate_nodes(const Graph& source, const Values& nodes, const std::vector<Port>& inputs,
+                      const std::vector<Port>& outputs, const Translate& translate) {
   Graph target;
   Values image(source.size());
-  for (const auto& [name, value] : source.inputs()) {
+  for (const auto& [name, value] : inputs) {
     image[value.id()] = target.add_input(name, value.type());
   }
   for (const State& state : source.states()) {
     image[state.current.id()] = target.add_state(state.name, state.initial);
   }
   for (const Value node : nodes) {
-    if (node.is(kInput)) continue;
+    if (node.is(kInput) || image[node.id()]) continue;
     Values operands;
     operands.reserve(node.operands().size());
     for (const Value operand : node.operands()) operands.push_back(image[operand.id()]);
@@ -94,14 +94,15 @@ Graph translate_nodes(const Graph& source, const Values& nodes, const std::vecto
 }  // namespace
 
 Graph rebuild(const Graph& source, const Translate& translate) {
-  return translate_nodes(source, source.nodes(), source.outputs(), translate);
+  return translate_nodes(source, source.nodes(), source.inputs(), source.outputs(), translate);
 }
 
-Graph with_outputs(const Graph& source, const std::vector<Port>& outputs) {
+Graph with_ports(const Graph& source, const std::vector<Port>& inputs,
+                 const std::vector<Port>& outputs) {
   Values roots;
   for (const Port& output : outputs) roots.push_back(output.value);
   for (const State& state : source.states()) roots.push_back(state.next);
-  return translate_nodes(source, ancestors(roots), outputs,
+  return translate_nodes(source, ancestors(roots), inputs, outputs,
                          [](Graph& target, Value node, Values operands) {
                            return target.add_like(node, std::move(operands));
                          });

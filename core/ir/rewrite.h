@@ -18,8 +18,10 @@ using Translate = std::function<Value(Graph& target, Value node, Values operands
 // New nodes take the origin of the node being translated, and so do errors.
 Graph rebuild(const Graph& source, const Translate& translate);
 
-// A copy of `source` in which these nodes are the outputs.
-Graph with_outputs(const Graph& source, const std::vector<Port>& outputs);
+// A copy of `source` in which these nodes are the inputs and the outputs. Nothing before the
+// inputs may be needed.
+Graph with_ports(const Graph& source, const std::vector<Port>& inputs,
+                 const std::vector<Port>& outputs);
 
 // How many users a value has. Exact in a sweep that changes nothing and an estimate otherwise, so
 // a rewrite may ask whether it pays, never whether it is right.

@@ -57,6 +57,20 @@ TEST(Graph, SharesEqualNodesAndDropsDeadOnes) {
     output "y" = %1)"));
 }
 
+TEST(Graph, ACopyFindsItsTwinAndFollowsItsOperandsTypes) {
+  Graph source;
+  const Value negated = source.add(kToyNeg, {source.add_input("x", {Dtype::Int8, {2}})});
+  Graph graph;
+  Values chain{graph.add_input("x", {Dtype::Int8, {2}})};
+  for (int i = 0; i < 100; ++i) chain.push_back(graph.add_like(negated, {chain.back()}));
+  for (int i = 0; i < 100; ++i) {
+    EXPECT_EQ(graph.add(kToyNeg, {chain[i]}), chain[i + 1]);
+    EXPECT_EQ(graph.add_like(negated, {chain[i]}), chain[i + 1]);
+  }
+  const Value other = graph.add_input("y", {Dtype::Int16, {3}});
+  EXPECT_EQ(graph.add_like(negated, {other}).type(), other.type());
+}
+
 TEST(Graph, AnInferenceErrorNamesOperatorAndOrigin) {
   Graph graph;
   const Value x = graph.add_input("x", {Dtype::Int8, {2}});
