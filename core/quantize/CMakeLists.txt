@@ -1,6 +1,7 @@
 paddock_library(paddock_quantize
-  SOURCES accuracy.cc dense.cc grids.cc histogram.cc insert.cc measure.cc observe.cc prepare.cc
-          probe.cc quantize.cc sites.cc steps.cc weights.cc widen.cc
+  SOURCES accuracy.cc dense.cc grids.cc histogram.cc insert.cc int8_convolution.cc measure.cc
+          observe.cc prepare.cc probe.cc quantize.cc sites.cc steps.cc weights.cc widen.cc
   USES paddock_decompose paddock_fold paddock_lower paddock_passes paddock_trial)
 # GCC 12 vectorizes loops of unknown length only at -O3.
-set_source_files_properties(dense.cc weights.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(dense.cc histogram.cc int8_convolution.cc weights.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

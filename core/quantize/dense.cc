@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/aten/build.h"
+#include "core/quantize/vectors.h"
 
 namespace paddock::quantize {
 namespace {
@@ -13,38 +14,24 @@ using ir::Ints;
 using ir::Tensor;
 using ir::Value;
 
-// Wider vectors change the speed and no bit.
-#ifdef __x86_64__
-#define PADDOCK_WIDEST_VECTORS [[gnu::target_clones("avx2", "default")]]
-#else
-#define PADDOCK_WIDEST_VECTORS
-#endif
-
 constexpr std::int64_t kTileColumns = 16;
 constexpr std::int64_t kTileRows = 4;
-using TileRow = std::array<float, kTileColumns>;
+struct alignas(64) TileRow : std::array<float, kTileColumns> {};
+using HalfRow = float __attribute__((vector_size(sizeof(TileRow) / 2), aligned(4), may_alias));
 
 // sums[r] = the sum over t of weights[r, t] * panel[t].
 template <std::size_t kRows>
 [[gnu::always_inline]] inline void sum_rows(const float* weights, std::span<const TileRow> panel,
                                             TileRow* sums) {
-  using Lanes = float __attribute__((vector_size(sizeof(TileRow) / 2), aligned(4), may_alias));
-  Lanes held[kRows][2] = {};
+  HalfRow held[kRows][2] = {};
   for (std::size_t t = 0; t < panel.size(); ++t) {
-    const auto* halves = reinterpret_cast<const Lanes*>(panel[t].data());
+    const auto* halves = reinterpret_cast<const HalfRow*>(panel[t].data());
     for (std::size_t r = 0; r < kRows; ++r) {
       held[r][0] += weights[r * panel.size() + t] * halves[0];
       held[r][1] += weights[r * panel.size() + t] * halves[1];
     }
   }
   std::memcpy(sums, held, sizeof held);
-}
-
-// `sums` has one row, or kTileRows.
-PADDOCK_WIDEST_VECTORS void sum_tile(const float* weights, std::span<const TileRow> panel,
-                                     std::span<TileRow> sums) {
-  if (sums.size() == 1) return sum_rows<1>(weights, panel, sums.data());
-  sum_rows<kTileRows>(weights, panel, sums.data());
 }
 
 // The offset of every point of a grid, with the last axis varying fastest.
@@ -78,33 +65,48 @@ class Product {
         column_stride_(transposes_result ? rows : 1),
         panel_(taps_.size()) {}
 
-  void run(const Operands& operands) {
+  PADDOCK_WIDEST_VECTORS void run(const Operands& operands) {
     for (std::int64_t column = 0; column < std::ssize(columns_); column += kTileColumns) {
       const std::int64_t width = std::min(kTileColumns, std::ssize(columns_) - column);
       pack(operands.data, std::span(columns_).subspan(column, width));
-      for (std::int64_t row = 0; row < rows_;) {
-        const std::int64_t height = rows_ - row < kTileRows ? 1 : kTileRows;
-        std::array<TileRow, kTileRows> sums;
-        sum_tile(operands.weights + row * std::ssize(taps_), panel_, std::span(sums).first(height));
-        for (const TileRow& line : std::span(sums).first(height)) {
-          const float bias = operands.bias != nullptr ? operands.bias[row] : 0;
-          float* out = operands.out + row++ * row_stride_ + column * column_stride_;
-          for (std::int64_t c = 0; c < width; ++c) out[c * column_stride_] = line[c] + bias;
-        }
-      }
+      std::int64_t row = 0;
+      for (; row + kTileRows <= rows_; row += kTileRows)
+        run_tile<kTileRows>(operands, row, column, width);
+      for (; row < rows_; ++row) run_tile<1>(operands, row, column, width);
     }
   }
 
  private:
-  void pack(const float* data, std::span<const std::int64_t> columns) {
-    const bool is_run =
-        columns.size() == kTileColumns && columns.back() - columns[0] == kTileColumns - 1;
-    for (std::size_t t = 0; t < taps_.size(); ++t) {
-      if (is_run) {
-        std::memcpy(&panel_[t], data + taps_[t] + columns[0], sizeof(TileRow));
-        continue;
+  [[gnu::always_inline]] void pack(const float* data, std::span<const std::int64_t> columns) {
+    const std::span<const std::int64_t> taps = taps_;
+    TileRow* line = panel_.data();
+    if (columns.size() == kTileColumns && columns.back() - columns[0] == kTileColumns - 1) {
+      data += columns[0];
+      for (const std::int64_t tap : taps) {
+        const auto* from = reinterpret_cast<const HalfRow*>(data + tap);
+        auto* to = reinterpret_cast<HalfRow*>(line++);
+        to[0] = from[0];
+        to[1] = from[1];
       }
-      for (std::size_t c = 0; c < columns.size(); ++c) panel_[t][c] = data[taps_[t] + columns[c]];
+      return;
+    }
+    for (const std::int64_t tap : taps)
+      std::ranges::transform(columns, (line++)->begin(), [&](auto at) { return data[tap + at]; });
+  }
+
+  template <std::size_t kRows>
+  [[gnu::always_inline]] void run_tile(const Operands& operands, std::int64_t row,
+                                       std::int64_t column, std::int64_t width) const {
+    std::array<TileRow, kRows> sums;
+    sum_rows<kRows>(operands.weights + row * std::ssize(taps_), panel_, sums.data());
+    for (const TileRow& line : sums) {
+      const float bias = operands.bias != nullptr ? operands.bias[row] : 0;
+      float* out = operands.out + row++ * row_stride_ + column * column_stride_;
+      if (width == kTileColumns && column_stride_ == 1) {
+        for (std::int64_t c = 0; c < kTileColumns; ++c) out[c] = line[c] + bias;
+      } else {
+        for (std::int64_t c = 0; c < width; ++c) out[c * column_stride_] = line[c] + bias;
+      }
     }
   }
 

@@ -1,14 +1,67 @@
 #include "core/quantize/histogram.h"
 
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "core/quantize/sites.h"
+#include "core/quantize/vectors.h"
 
 namespace paddock::quantize {
 namespace {
 
-constexpr std::int64_t kHalfBins = 512;
+constexpr std::int32_t kHalfBins = 512;
 constexpr double kLeastReach = 0x1p-100;
+// What does not count goes to these in turn, so that no increment waits for the one before.
+constexpr std::int32_t kSpareBins = 16;
+
+// The bits of magnitudes are ordered as the magnitudes are, and loops over them vectorize.
+constexpr std::int32_t bits_of(float x) { return std::bit_cast<std::int32_t>(x); }
+constexpr std::int32_t kInfiniteBits = bits_of(INFINITY);
+constexpr std::int32_t if_so(bool holds, std::int32_t bits) { return bits & -std::int32_t{holds}; }
+
+struct Extremes {
+  float below;  // The largest finite magnitude on this side of zero.
+  float above;
+  float unmasked;
+  bool has_infinity;
+};
+
+PADDOCK_WIDEST_VECTORS Extremes extremes_of(std::span<const float> values) {
+  std::int32_t below = 0;
+  std::int32_t above = 0;
+  std::int32_t unmasked = 0;
+  std::int32_t infinities = 0;
+  for (const float x : values) {
+    const std::int32_t size = bits_of(x) & INT32_MAX;
+    const std::int32_t finite = if_so(size < kInfiniteBits, size);
+    below = std::max(below, if_so(bits_of(x) < 0, finite));
+    above = std::max(above, if_so(bits_of(x) >= 0, finite));
+    unmasked = std::max(unmasked, if_so(size < bits_of(kMaskSize), size));
+    infinities |= if_so(size == kInfiniteBits, 1);
+  }
+  return {std::bit_cast<float>(below), std::bit_cast<float>(above), std::bit_cast<float>(unmasked),
+          infinities != 0};
+}
+
+// Zeros do not count, as they are exact in any range.
+PADDOCK_WIDEST_VECTORS void count_in_bins(std::span<const float> values, float bins_per_unit,
+                                          std::uint64_t* counts) {
+  std::array<std::int32_t, 256> bins;
+  while (!values.empty()) {
+    const auto count = static_cast<std::int32_t>(std::min(values.size(), bins.size()));
+    for (std::int32_t i = 0; i < count; ++i) {
+      const std::int32_t size = bits_of(values[i]) & INT32_MAX;
+      const std::int32_t bits = if_so(size != 0, if_so(size < kInfiniteBits, bits_of(values[i])));
+      const float position = std::bit_cast<float>(bits) * bins_per_unit;
+      const auto whole = static_cast<std::int32_t>(position);
+      const std::int32_t floor = whole - if_so(static_cast<float>(whole) > position, 1);
+      bins[i] = kHalfBins + floor + if_so(bits == 0, kHalfBins + i % kSpareBins);
+    }
+    for (const std::int32_t bin : std::span(bins).first(count)) ++counts[bin];
+    values = values.subspan(count);
+  }
+}
 
 }  // namespace
 
@@ -25,27 +78,9 @@ double Histogram::Peaks::likely_excess() const {
   return 2 * std::sqrt(std::max(0.0, (squares - sum * sum / count) / (count - 1)));
 }
 
-Interval Histogram::note_extremes(std::span<const float> values) {
-  float low = 0;
-  float high = 0;
-  float unmasked = 0;
-  for (const float x : values) {
-    const float size = std::abs(x);
-    if (size <= unmasked && x >= low && x <= high) [[likely]]
-      continue;
-    has_infinity_ |= std::isinf(x);
-    if (!std::isfinite(x)) continue;
-    low = std::min(low, x);
-    high = std::max(high, x);
-    if (size < kMaskSize) unmasked = std::max(unmasked, size);
-  }
-  unmasked_magnitude_ = std::max<double>(unmasked_magnitude_, unmasked);
-  return {low, high};
-}
-
 void Histogram::cover(double magnitude) {
   if (counts_.empty()) {
-    counts_.resize(2 * kHalfBins);
+    counts_.resize(2 * kHalfBins + kSpareBins);
     reach_ = kLeastReach;
   }
   const int doublings = std::ilogb(std::max(magnitude, kLeastReach)) + 1 - std::ilogb(reach_);
@@ -58,19 +93,15 @@ void Histogram::cover(double magnitude) {
 }
 
 void Histogram::add_sample(std::span<const float> values) {
-  const Interval own = note_extremes(values);
-  extent_ = extent_.hull(own);
-  lows_.add(-own.low);
-  highs_.add(own.high);
+  const Extremes own = extremes_of(values);
+  extent_ = extent_.hull({-own.below, own.above});
+  lows_.add(own.below);
+  highs_.add(own.above);
+  unmasked_magnitude_ = std::max<double>(unmasked_magnitude_, own.unmasked);
+  has_infinity_ |= own.has_infinity;
   is_whole_ = is_whole_ && std::ranges::all_of(values, [](float x) { return x == std::floor(x); });
   cover(extent_.magnitude());
-  const double per_unit = kHalfBins / reach_;
-  for (const float x : values) {
-    const double position = x * per_unit + kHalfBins;
-    // Zeros are exact in any range.
-    if (position >= 0 && position < 2 * kHalfBins)
-      counts_[static_cast<std::size_t>(position)] += x != 0 ? 1 : 0;
-  }
+  count_in_bins(values, static_cast<float>(kHalfBins / reach_), counts_.data());
 }
 
 // Magnitudes on one side of zero, largest first. A stretched copy stands for the next sample.

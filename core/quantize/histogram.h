@@ -57,7 +57,6 @@ class Histogram {
     double likely_excess() const;
   };
 
-  Interval note_extremes(std::span<const float> values);
   void cover(double magnitude);
   std::vector<Mass> side(int sign, double bound) const;
 

@@ -5,6 +5,7 @@
 #include "core/lower/lower.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/quantize/dense.h"
+#include "core/quantize/int8_convolution.h"
 
 namespace paddock::quantize {
 namespace {
@@ -12,15 +13,17 @@ namespace {
 ir::Graph with_watched(const ir::Graph& graph, const ir::Values& watched) {
   std::vector<ir::Port> outputs = graph.outputs();
   for (const ir::Value node : watched) outputs.push_back({"watched", node});
-  return ir::with_outputs(graph, outputs);
+  return ir::with_ports(graph, graph.inputs(), outputs);
 }
 
 ir::Value keep_in_aten(ir::Value node, const ir::Values& operands) {
   return operands[0].graph().add_like(node, operands);
 }
 
-ir::Tensor evaluate_either(ir::Value node, std::span<const ir::Tensor> operands) {
-  return (is_dense(node) ? evaluate_dense : eval::evaluate)(node, operands);
+ir::Tensor evaluate_quickly(ir::Value node, std::span<const ir::Tensor> operands) {
+  if (is_dense(node)) return evaluate_dense(node, operands);
+  if (is_int8_convolution(node)) return evaluate_int8_convolution(node, operands);
+  return eval::evaluate(node, operands);
 }
 
 }  // namespace
@@ -36,7 +39,7 @@ Probe Probe::of_integers(const ir::Graph& graph, const ir::Values& watched) {
 }
 
 Probe::Probe(ir::Graph lowered, std::size_t outputs)
-    : lowered_(std::move(lowered)), outputs_(outputs), evaluator_(lowered_, evaluate_either) {}
+    : lowered_(std::move(lowered)), outputs_(outputs), evaluator_(lowered_, evaluate_quickly) {}
 
 Probe::Reading Probe::run(std::span<const ir::Tensor> inputs) {
   const std::vector<ir::Tensor> all = evaluator_.run(inputs);

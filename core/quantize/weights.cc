@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/aten/build.h"
+#include "core/lower/constants.h"
 #include "core/support/error.h"
 
 namespace paddock::quantize {
@@ -91,7 +92,7 @@ Weights quantize_weights(const Tensor& reals) {
 
 Tensor corrected_bias(Value layer, const Weights& weights, std::span<const double> input_means) {
   const ir::Shape& shape = weights.codes.shape();
-  std::vector<double> bias = layer.operands().size() > 2 ? layer.operand(2).constant()->reals()
+  std::vector<double> bias = layer.operands().size() > 2 ? lower::evaluate(layer.operand(2)).reals()
                                                          : std::vector<double>(shape[0]);
   std::vector<double> tap_means;
   const std::vector<double> coverage = tap_coverage(layer);
