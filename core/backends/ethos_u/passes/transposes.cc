@@ -21,11 +21,44 @@ using ir::Shape;
 using ir::Value;
 
 constexpr std::int64_t kMaxInt32Depth = 1 << 14;  // On U55.
+constexpr double kFreeDepthRatio = 10;            // On U85; see slowdown_of.
 
 struct Permutation {
   Shape shape;
   Ints perms;
 };
+
+// Channels are read and written in bursts, which a short depth leaves partly empty.
+double in_bursts(std::int64_t depth) {
+  constexpr std::int64_t kBurst = 16;
+  const std::int64_t bursts = (depth + kBurst - 1) / kBurst;
+  return static_cast<double>(bursts * kBurst);
+}
+
+double waste_of(std::int64_t depth) { return in_bursts(depth) / static_cast<double>(depth); }
+
+// For U85, Vela counts a read of the operand's whole depth for each pixel of the result. This is
+// how many times as long that takes as the operation itself, by a sweep of Vela 5.1.
+double slowdown_of(const Permutation& step, Family family) {
+  if (family != Family::U85) return 1;
+  const double free_depth = kFreeDepthRatio * in_bursts(step.shape[step.perms.back()]);
+  return std::max(static_cast<double>(step.shape.back()) / free_depth, 1.0);
+}
+
+// The same movement with the last axis as two, the inner one too short to slow any step down.
+Permutation with_short_depth(Permutation whole) {
+  const std::int64_t depth = whole.shape.back();
+  std::int64_t inner = 1;
+  for (std::int64_t size = 2; static_cast<double>(size) <= kFreeDepthRatio * in_bursts(1); ++size) {
+    if (depth % size == 0 && waste_of(size) <= waste_of(inner)) inner = size;
+  }
+  if (inner == 1) return whole;
+  const std::int64_t last = std::ssize(whole.shape) - 1;
+  whole.shape.back() /= inner;
+  whole.shape.push_back(inner);
+  whole.perms.insert(std::ranges::find(whole.perms, last) + 1, last + 1);
+  return whole;
+}
 
 // The same movement with no axes of size 1, and none that stay neighbours.
 Permutation least_rank(const Shape& shape, const Ints& perms) {
@@ -119,14 +152,9 @@ class Router {
     return step.perms == Ints{0, 2, 1} || (step.perms == Ints{2, 1, 0} && !is_wide);
   }
 
-  // Channels are read and written in bursts, which a short depth leaves partly empty.
-  static double cost_of(const Permutation& step) {
-    constexpr std::int64_t kBurst = 16;
-    const auto waste = [](std::int64_t depth) {
-      const std::int64_t bursts = (depth + kBurst - 1) / kBurst;
-      return static_cast<double>(bursts * kBurst) / static_cast<double>(depth);
-    };
-    return waste(step.shape[2]) + waste(step.shape[step.perms[2]]);
+  double cost_of(const Permutation& step) const {
+    return (waste_of(step.shape[2]) + waste_of(step.shape[step.perms[2]])) *
+           slowdown_of(step, family_);
   }
 
   Shape shape_;
@@ -147,10 +175,12 @@ Value in_halves(Value x, const Ints& perms, Family family) {
 }
 
 // Whether Vela finds a good way by itself.
-bool is_plain(Value x, Family family) {
+bool is_plain(Value x, const Ints& perms, Family family) {
+  constexpr double kMaxSlowdown = 2;  // A route may take a second operation, or a copy.
   const bool is_limited = family == Family::U55 && x.dtype() == ir::Dtype::Int32;
-  return x.rank() <= 4 && (x.rank() < 4 || x.dim(0) == 1) &&
-         std::ranges::max(x.shape()) <= (is_limited ? kMaxInt32Depth : kMaxAxis);
+  return (x.rank() < 4 || (x.rank() == 4 && x.dim(0) == 1 && perms[0] == 0)) &&
+         std::ranges::max(x.shape()) <= (is_limited ? kMaxInt32Depth : kMaxAxis) &&
+         slowdown_of({x.shape(), perms}, family) <= kMaxSlowdown;
 }
 
 }  // namespace
@@ -159,7 +189,7 @@ Value native_transpose(Value x, const Ints& perms, Family family) {
   const Shape result = ir::permuted(x.shape(), perms);
   const Permutation least = least_rank(x.shape(), perms);
   if (least.shape.size() <= 1) return view(x, result);
-  if (is_plain(x, family) && (x.rank() < 4 || perms[0] == 0)) {
+  if (is_plain(x, perms, family)) {
     // At the rank of its neighbours.
     Shape shape = x.shape();
     Ints padded = perms;
@@ -170,7 +200,8 @@ Value native_transpose(Value x, const Ints& perms, Family family) {
     }
     return view(tosa::transpose(view(x, shape), padded), result);
   }
-  const auto steps = Router(least.shape, x.dtype(), family).route(least.perms);
+  const Permutation goal = slowdown_of(least, family) > 1 ? with_short_depth(least) : least;
+  const auto steps = Router(goal.shape, x.dtype(), family).route(goal.perms);
   if (!steps) return view(in_halves(view(x, least.shape), least.perms, family), result);
   for (const auto& [shape, order] : *steps) {
     x = tosa::transpose(view(x, {1, shape[0], shape[1], shape[2]}),

@@ -211,6 +211,19 @@ TEST(EthosUPasses, U55StoresNoWidenedTensor) {
   EXPECT_LT(through_vela(graph, "ethos-u55-128").value().scratch_bytes, 4 * 20 * 20 * 32);
 }
 
+// As they stand, Vela gives the first two 33 cycles an element and the third 150.
+TEST(EthosUPasses, U85MovesALongLastAxisAsFastAsAnyOther) {
+  Sketch s;
+  s.put({transpose(s.input({16, 10800}), {1, 0}), transpose(s.input({2, 16, 10800}), {0, 2, 1}),
+         transpose(s.input({1, 8, 24000}), {0, 2, 1}),
+         transpose(s.input({45, 2, 80, 2, 12}), {0, 2, 4, 1, 3})});
+  const ir::Graph graph = adapted(s.graph, Family::U85);
+  EXPECT_TRUE(test::compute_alike(s.graph, graph));
+  std::uint64_t elements = 0;
+  for (const ir::Port& input : graph.inputs()) elements += input.value.type().elements();
+  EXPECT_LT(through_vela(graph, "ethos-u85-256").value().cycles, 2 * elements);
+}
+
 TEST(EthosUPasses, OnlyAnImageOfOneColumnIsWidened) {
   const auto image_for = [](const Shape& shape) {
     Sketch s;
