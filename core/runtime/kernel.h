@@ -7,7 +7,7 @@
 #include <string_view>
 
 // X(its enumerator, its name). The function of each is NAME_kernel, and parameters.h has its
-// parameters and operands. Payloads store positions in this list.
+// parameters and operands. Payloads store positions in this list, so new kernels go at its end.
 #define PADDOCK_KERNELS(X)                       \
   X(ReferenceUnary, reference_unary)             \
   X(ReferenceBinary, reference_binary)           \

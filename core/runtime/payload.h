@@ -1,8 +1,8 @@
 // The payload: all that the runtime needs to run one model, as one read-only block of bytes.
 //
 // It is little-endian, holds offsets and never addresses, and is used where it lies, at any
-// multiple of kAlignment. A change to these structures, to a kernel's parameters or to the meaning
-// of a kernel's number needs a new kPayloadVersion.
+// multiple of kAlignment. Users keep payloads, so these structures, each kernel's number and the
+// meaning of its parameters never change. Whatever is new gets a new kernel.
 #pragma once
 
 #include <cstddef>

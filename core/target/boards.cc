@@ -13,6 +13,7 @@ struct Preset {
   std::uint64_t clock_mhz;
   std::array<std::uint64_t, 3> ram_kib;  // slow, slow2 and fast, which is the DTCM.
   std::uint64_t flash_kib;
+  bool has_double_precision_fpu = false;
 };
 
 // docs/boards.md names the source of each figure.
@@ -20,8 +21,8 @@ constexpr auto kPresets = std::to_array<Preset>({
     {"nrf52840-dk", "cortex-m4", 64, {256, 0, 0}, 1024},
     {"pico-2", "cortex-m33", 150, {520, 0, 0}, 4096},
     {"nucleo-f746zg", "cortex-m7", 216, {256, 0, 64}, 1024},
-    {"nucleo-h743zi", "cortex-m7", 480, {512, 288, 128}, 2048},
-    {"ek-ra8m1", "cortex-m85", 480, {896, 0, 64}, 2016},
+    {"nucleo-h743zi", "cortex-m7", 480, {512, 288, 128}, 2048, true},
+    {"ek-ra8m1", "cortex-m85", 480, {896, 0, 64}, 2016, true},
 });
 
 }  // namespace
@@ -33,6 +34,7 @@ std::vector<Target> board_targets(const std::vector<Target>& cores) {
     board.name = preset.name;
     board.clock_hz = preset.clock_mhz * 1'000'000;
     board.flash_capacity_bytes = preset.flash_kib << 10;
+    board.has_double_precision_fpu = preset.has_double_precision_fpu;
     for (std::size_t i = 0; i < preset.ram_kib.size(); ++i) {
       board.regions[i].capacity_bytes = preset.ram_kib.at(i) << 10;
     }

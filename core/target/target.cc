@@ -14,7 +14,8 @@ Target bare_core(const std::string& core) {
           .backend = Backend::CortexM,
           .core = core,
           .tosa_spec = "TOSA-1.0+INT+FP+int16+none",
-          .regions = standard_regions()};
+          .regions = standard_regions(),
+          .has_double_precision_fpu = core != "cortex-m4" && core != "cortex-m33"};
 }
 
 // The specifications are those that ExecuTorch's Arm back end states for these targets.

@@ -34,6 +34,10 @@ struct Target {
   std::uint32_t flash_wait_states = 1;                // As a region's, for constants.
   std::optional<std::uint64_t> flash_capacity_bytes;  // Absent when no limit was set.
   std::optional<std::uint64_t> clock_hz;
+  // An M7 may lack one, and then links the C library's routines for doubles.
+  bool has_double_precision_fpu = false;
+
+  bool has_helium() const { return core == "cortex-m55" || core == "cortex-m85"; }
 };
 
 // A built-in name or a TOSA specification. The error for any other name lists those there are.

@@ -79,11 +79,14 @@ def link(folder, cpu, *files, roots):
     return int(text) + int(data)
 
 
-@pytest.mark.parametrize("cpu", ["cortex-m55", "cortex-m4", "cortex-m33", "cortex-m7+nofp.dp"])
-def test_the_flash_figure_is_that_of_the_linker(daemon, tmp_path, float_model, cpu):
+@pytest.mark.parametrize(
+    "target", ["cortex-m55", "cortex-m4", "cortex-m33", "cortex-m7", "nucleo-f746zg"]
+)
+def test_the_flash_figure_is_that_of_the_linker(daemon, tmp_path, float_model, target):
+    cpu = "cortex-m7+nofp.dp" if target == "nucleo-f746zg" else target
     for index, model in enumerate([MODEL, float_model]):
         folder = tmp_path / str(index)
-        report = emit(daemon, folder, model, "--target", cpu.partition("+")[0])
+        report = emit(daemon, folder, model, "--target", target)
         strict = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
         linked = link(
             folder, cpu, *strict, "c/model.c", roots=["paddock_model", "paddock_status_text"]

@@ -9,13 +9,15 @@ namespace paddock::bundle {
 namespace {
 
 InstructionSet instruction_set_of(const Target& target) {
-  if (target.core == "cortex-m55" || target.core == "cortex-m85") return {"helium", "cortex-m55"};
+  if (target.has_helium()) return {"helium", "cortex-m55"};
   return {"dsp", "cortex-m4"};
 }
 
 // The core whose C library the manifest counts. An M7 with a single-precision FPU shares the M4's.
 std::string_view linked_for(const Target& target) {
-  return target.core == "cortex-m33" ? "cortex-m33" : instruction_set_of(target).cpu;
+  const bool has_its_own = target.core == "cortex-m33" ||
+                           (target.core == "cortex-m7" && target.has_double_precision_fpu);
+  return has_its_own ? std::string_view(target.core) : instruction_set_of(target).cpu;
 }
 
 // Reads the kernels that end a line of the manifest.

@@ -18,8 +18,7 @@ using runtime::Kernel;
 // Every core runs the same payload, with its own build of each tuned kernel.
 std::string kernel_name(Kernel kernel, const Target& target) {
   if (is_reference(kernel)) return "reference";
-  const bool helium = target.core == "cortex-m55" || target.core == "cortex-m85";
-  return (helium ? "helium_" : "dsp_") + std::string(name_of(kernel));
+  return (target.has_helium() ? "helium_" : "dsp_") + std::string(name_of(kernel));
 }
 
 std::vector<StepLayers> layers_of(const Routine& routine, const Target& target) {

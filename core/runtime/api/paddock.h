@@ -90,8 +90,9 @@ paddock_status_t paddock_check(const paddock_model_t* model);
 /* Gives the model's state, if it has any, its initial values. */
 void paddock_reset(const paddock_model_t* model);
 
-/* Where to write an input and where to read an output; null if there is no such thing. They share
- * memory: a run may overwrite its inputs, and writing an input may overwrite the last outputs. */
+/* Where to write an input and where to read an output; null if there is no such thing, or if it is
+ * unplanned and has not been lent. Planned ones share memory: a run may overwrite its inputs, and
+ * writing an input may overwrite the last outputs. */
 void* paddock_input(const paddock_model_t* model, uint32_t index);
 const void* paddock_output(const paddock_model_t* model, uint32_t index);
 

@@ -127,7 +127,7 @@ endfunction()
 
 paddock_firmware_objects(helium cortex-m55)
 # Code for the M4 runs on the M7 and the M33 too. Unrolling would treble its size and build time.
-paddock_firmware_objects(dsp cortex-m4 FLAGS -fno-unroll-loops ALSO_FOR cortex-m33)
+paddock_firmware_objects(dsp cortex-m4 FLAGS -fno-unroll-loops ALSO_FOR cortex-m33 cortex-m7)
 
 paddock_firmware(cortex-m4 dsp mps2_an386)
 paddock_firmware(cortex-m7 dsp mps2_an500)
