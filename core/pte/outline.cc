@@ -1,27 +1,10 @@
 #include "core/pte/outline.h"
 
 #include "core/pte/file.h"
+#include "core/pte/scalar_type.h"
 
 namespace paddock::pte {
 namespace {
-
-ir::Dtype dtype_of(std::int8_t scalar_type) {
-  // clang-format off
-  switch (scalar_type) {
-    case 0: return ir::Dtype::Uint8;
-    case 1: return ir::Dtype::Int8;
-    case 2: return ir::Dtype::Int16;
-    case 3: return ir::Dtype::Int32;
-    case 4: return ir::Dtype::Int64;
-    case 5: return ir::Dtype::Float16;
-    case 6: return ir::Dtype::Float32;
-    case 7: return ir::Dtype::Float64;
-    case 11: return ir::Dtype::Bool;
-    case 15: return ir::Dtype::Bfloat16;
-    default: throw unsupported("an input or output has the unknown scalar type {}", int{scalar_type});
-  }
-  // clang-format on
-}
 
 std::vector<Edge> edges_of(const fb::Method& method,
                            const flatbuffers::Vector<std::int32_t>* values, std::string_view role) {
@@ -30,7 +13,11 @@ std::vector<Edge> edges_of(const fb::Method& method,
     Edge edge{.name = fmt::format("{}_{}", role, edges.size())};
     const fb::Tensor* tensor = item(method.values(), value, "value")->content_as_Tensor();
     if (tensor == nullptr) throw unsupported("{} of the .pte is not a tensor", edge.name);
-    edge.type = {.dtype = dtype_of(tensor->scalar_type()),
+    const std::optional<ir::Dtype> dtype = dtype_of(tensor->scalar_type());
+    if (!dtype) {
+      throw unsupported("{} has the unknown scalar type {}", edge.name, int{tensor->scalar_type()});
+    }
+    edge.type = {.dtype = *dtype,
                  .shape = {items(tensor->sizes()).begin(), items(tensor->sizes()).end()}};
     edge.dim_order.assign(items(tensor->dim_order()).begin(), items(tensor->dim_order()).end());
     if (edge.dim_order.size() != edge.type.shape.size() || !ir::is_permutation(edge.dim_order)) {

@@ -5,6 +5,7 @@
 #include "core/pte/header.h"
 #include "core/pte/program.h"
 #include "core/pte/pte_generated.h"
+#include "core/pte/scalar_type.h"
 #include "core/support/error.h"
 
 namespace paddock::pte {
@@ -13,25 +14,6 @@ namespace {
 using flatbuffers::Offset;
 
 constexpr std::uint64_t kDataAlignment = 16;
-
-std::int8_t scalar_type_of(ir::Dtype dtype) {
-  // clang-format off
-  switch (dtype) {
-    case ir::Dtype::Uint8: return 0;
-    case ir::Dtype::Int8: return 1;
-    case ir::Dtype::Int16: return 2;
-    case ir::Dtype::Int32: return 3;
-    case ir::Dtype::Int48:
-    case ir::Dtype::Int64: return 4;
-    case ir::Dtype::Float16: return 5;
-    case ir::Dtype::Float32: return 6;
-    case ir::Dtype::Float64: return 7;
-    case ir::Dtype::Bool: return 11;
-    case ir::Dtype::Bfloat16: return 15;
-  }
-  // clang-format on
-  std::unreachable();
-}
 
 std::string pytree(std::string_view type, std::string_view context, std::string_view children) {
   return fmt::format(R"({{"type": {}, "context": {}, "children_spec": [{}]}})", type, context,

@@ -1,15 +1,10 @@
 #include "core/tosa/without_int16.h"
 
+#include "core/tosa/inference.h"
 #include "core/tosa/ops.h"
 
 namespace paddock::tosa {
 namespace {
-
-using ir::Dtype;
-
-Value int32_like(Value x, double number) {
-  return x.graph().constant(ir::Tensor::filled(Dtype::Int32, ir::Shape(x.rank(), 1), number));
-}
 
 // TABLE gives 128 * knot + slope * fraction.
 Value gather_segments(Value node) {
@@ -23,20 +18,20 @@ Value gather_segments(Value node) {
     starts.push_back(knots[i] * (1 << kFractionBits));
   }
   const Value x = cast(reshape(node.operand(0), {1, node.type().elements()}), Dtype::Int32);
-  const Value segment =
-      add(arithmetic_right_shift(x, int32_like(x, kFractionBits)), int32_like(x, kSegments / 2.0));
+  const Value segment = add(arithmetic_right_shift(x, scalar_like(x, kFractionBits)),
+                            scalar_like(x, kSegments / 2.0));
   const auto of_segment = [&](const ir::Ints& values) {
     const ir::Tensor table = ir::Tensor::from_ints(Dtype::Int32, {1, kSegments, 1}, values);
     return reshape(gather(x.graph().constant(table), segment), x.shape());
   };
-  const Value fraction = bitwise_and(x, int32_like(x, (1 << kFractionBits) - 1));
+  const Value fraction = bitwise_and(x, scalar_like(x, (1 << kFractionBits) - 1));
   return reshape(add(of_segment(starts), mul(of_segment(slopes), fraction)), node.shape());
 }
 
 Value clamp_as_int32(Value node) {
   Value x = cast(node.operand(0), Dtype::Int32);
-  x = maximum(x, int32_like(x, node.attributes().real("min")));
-  return cast(minimum(x, int32_like(x, node.attributes().real("max"))), Dtype::Int16);
+  x = maximum(x, scalar_like(x, node.attributes().real("min")));
+  return cast(minimum(x, scalar_like(x, node.attributes().real("max"))), Dtype::Int16);
 }
 
 Value concat_as_int32(Value node) {

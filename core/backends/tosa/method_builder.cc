@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "core/pte/scalar_type.h"
 #include "core/support/unique_names.h"
 #include "core/tosa/edge_ops.h"
 #include "core/tosa/ops.h"
@@ -14,12 +15,6 @@ using memory::Role;
 
 constexpr std::monostate kNone;
 constexpr portable::Operand kSource{0};
-
-// ExecuTorch's ScalarType for a quantized dtype.
-std::int64_t quantized_scalar_type(ir::Dtype dtype) {
-  if (dtype == ir::Dtype::Int8) return 1;
-  return dtype == ir::Dtype::Int16 ? 2 : 3;
-}
 
 }  // namespace
 
@@ -52,8 +47,9 @@ TensorId MethodBuilder::convert(TensorId source, ir::Value node) {
     return result;
   }
   const edge::Quantize q = edge::quantize_attributes(node);
+  const std::int64_t scalar_type{pte::scalar_type_of(q.dtype)};
   std::vector<portable::Argument> arguments = {kSource, q.scale, q.zero_point,
-                                               q.min,   q.max,   quantized_scalar_type(q.dtype)};
+                                               q.min,   q.max,   scalar_type};
   const bool quantizes = node.is(edge::kQuantize);
   if (!quantizes) arguments.emplace_back(kNone);
   const char* kernel = quantizes ? "quantized_decomposed::quantize_per_tensor"

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/passes/layout/families.h"
+#include "core/tosa/inference.h"
 #include "core/tosa/ops.h"
 
 namespace paddock::layout {
@@ -195,14 +196,15 @@ Value build_linear(const Rebuild& rebuild) {
 
 std::optional<Family> ordered_family(Value node) {
   using namespace tosa;
-  const auto is = [&](const auto&... ops) { return (node.is(ops) || ...); };
-  if (is(kRescale)) return Family{channel_rescale_nest, build_channel_rescale};
-  if (is(kMatmul)) return Family{matmul_nest, build_matmul};
-  if (is(kGather)) return Family{gather_nest, build_unchanged};
-  if (is(kConv2d) && is_pointwise(node)) return Family{pointwise_nest, build_linear};
-  if (is(kConv2d, kConv3d, kTransposeConv2d)) return Family{convolution_nest, build_windowed};
-  if (is(kDepthwiseConv2d)) return Family{depthwise_nest, build_windowed};
-  if (is(kAvgPool2d, kMaxPool2d, kResize)) return Family{image_nest, build_windowed};
+  if (node.is(kRescale)) return Family{channel_rescale_nest, build_channel_rescale};
+  if (node.is(kMatmul)) return Family{matmul_nest, build_matmul};
+  if (node.is(kGather)) return Family{gather_nest, build_unchanged};
+  if (node.is(kConv2d) && is_pointwise(node)) return Family{pointwise_nest, build_linear};
+  if (is_any(node, {&kConv2d, &kConv3d, &kTransposeConv2d})) {
+    return Family{convolution_nest, build_windowed};
+  }
+  if (node.is(kDepthwiseConv2d)) return Family{depthwise_nest, build_windowed};
+  if (is_any(node, {&kAvgPool2d, &kMaxPool2d, &kResize})) return Family{image_nest, build_windowed};
   return std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/passes/layout/families.h"
+#include "core/tosa/inference.h"
 #include "core/tosa/ops.h"
 
 namespace paddock::layout {
@@ -121,14 +122,14 @@ Value build_block_copy(const Rebuild& rebuild) {
 
 std::optional<Family> unordered_family(Value node) {
   using namespace tosa;
-  const auto is = [&](const auto&... ops) { return (node.is(ops) || ...); };
   if (is_elementwise(node)) return Family{elementwise_nest, build_elementwise};
-  if (is(kReduceAll, kReduceAny, kReduceMax, kReduceMin, kReduceProduct, kReduceSum)) {
+  if (is_any(node,
+             {&kReduceAll, &kReduceAny, &kReduceMax, &kReduceMin, &kReduceProduct, &kReduceSum})) {
     return Family{reduction_nest, build_reduction};
   }
-  if (is(kArgmax, kReverse)) return Family{positional_nest, build_along_axis};
-  if (is(kConcat)) return Family{block_nest, build_along_axis};
-  if (is(kSlice, kPad, kTile)) return Family{block_nest, build_block_copy};
+  if (is_any(node, {&kArgmax, &kReverse})) return Family{positional_nest, build_along_axis};
+  if (node.is(kConcat)) return Family{block_nest, build_along_axis};
+  if (is_any(node, {&kSlice, &kPad, &kTile})) return Family{block_nest, build_block_copy};
   return std::nullopt;
 }
 

@@ -6,6 +6,7 @@
 #include "core/eval/evaluator.h"
 #include "core/passes/simplify/rewrites.h"
 #include "core/tosa/edge_ops.h"
+#include "core/tosa/inference.h"
 #include "core/tosa/ops.h"
 
 namespace paddock::rewrites {
@@ -60,10 +61,9 @@ Value fold(Value node, const Uses& /*uses*/) {
 
 bool needs_folded(Value reader, std::size_t index) {
   using namespace tosa;
-  const auto is = [&](const auto&... ops) { return (reader.is(ops) || ...); };
-  if (is(kConv2d, kConv3d, kDepthwiseConv2d, kTransposeConv2d)) return index > 0;
+  if (is_any(reader, {&kConv2d, &kConv3d, &kDepthwiseConv2d, &kTransposeConv2d})) return index > 0;
   return is_rescale_to_int32(reader.operand(index)) &&
-         !is(kAdd, kSub, kMul, kReshape, kTranspose, kTile);
+         !is_any(reader, {&kAdd, &kSub, &kMul, &kReshape, &kTranspose, &kTile});
 }
 
 Value fold_deferred_operand(Value node, const Uses& /*uses*/) {

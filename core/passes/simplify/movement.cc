@@ -6,6 +6,7 @@
 
 #include "core/passes/simplify/rewrites.h"
 #include "core/tosa/edge_ops.h"
+#include "core/tosa/legality.h"
 #include "core/tosa/ops.h"
 
 namespace paddock::rewrites {
@@ -14,9 +15,6 @@ namespace {
 using ir::Ints;
 using ir::Uses;
 using ir::Value;
-
-// The longest list of tensors at TOSA's level 8K.
-constexpr std::size_t kMaxConcatParts = 64;
 
 Ints sum_of(Ints a, const Ints& b) {
   std::ranges::transform(a, b, a.begin(), std::plus{});
@@ -99,7 +97,7 @@ Value merge_concats(Value node, const Uses& uses) {
   std::size_t count = node.operands().size();
   for (const Value part : node.operands()) {
     if (part.is(tosa::kConcat) && axis_of(part) == axis_of(node) && uses.single(part) &&
-        count + part.operands().size() - 1 <= kMaxConcatParts) {
+        count + part.operands().size() - 1 <= tosa::kMaxConcatParts) {
       count += part.operands().size() - 1;
       parts.insert(parts.end(), part.operands().begin(), part.operands().end());
     } else {
