@@ -12,7 +12,7 @@ namespace paddock::server {
 // For a spec whose baseline is a branch. The report must already name its project, model and
 // source.
 v1::BaselineVerdict judge_against_branch(Sql& sql, const v1::JobSpec& spec,
-                                         const v1::Report& report);
+                                         const v1::Report& report, WallTime now);
 
 // Marks the job's regression as intended, or throws a Refusal if it has none. The first acceptance
 // stands.

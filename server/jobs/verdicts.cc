@@ -27,13 +27,13 @@ std::optional<v1::Failure> find_impossible_demand(const v1::JobSpec& spec, const
 }
 
 std::optional<v1::Failure> judge(Sql& sql, const v1::JobSpec& spec, const v1::Report* baseline_file,
-                                 v1::Report& report) {
+                                 v1::Report& report, WallTime now) {
   reports::judge_budgets(spec, report);
   if (baseline_file != nullptr) {
     *report.mutable_baseline() =
         reports::judge_regression(report, baseline_file, {}, spec.baseline());
   } else if (spec.baseline().has_branch()) {
-    *report.mutable_baseline() = judge_against_branch(sql, spec, report);
+    *report.mutable_baseline() = judge_against_branch(sql, spec, report, now);
   }
   return reports::find_failed_check(spec, report);
 }

@@ -18,7 +18,7 @@ bool insists_on_device(const v1::JobSpec& spec);
 // Adds the verdicts on budgets and baseline to a report that already names its job. `baseline_file`
 // is null unless the spec has one.
 std::optional<v1::Failure> judge(Sql& sql, const v1::JobSpec& spec, const v1::Report* baseline_file,
-                                 v1::Report& report);
+                                 v1::Report& report, WallTime now);
 
 // For a fault of the job itself. The report gives the layer's place in the model.
 v1::Failure explain_fault(const v1::Fault& fault, const v1::Report& report);
