@@ -9,7 +9,7 @@ pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 paddock_library(paddock_server_common
-  SOURCES common/descriptor.cc common/digest.cc common/log.cc common/program.cc
+  SOURCES common/descriptor.cc common/digest.cc common/log.cc common/program.cc common/refusal.cc
   USES paddock_support nlohmann_json::nlohmann_json OpenSSL::Crypto spdlog::spdlog)
 target_compile_definitions(paddock_server_common PRIVATE PADDOCK_VERSION="${PROJECT_VERSION}")
 # A program's build id is its version in the cache's keys.

@@ -5,12 +5,11 @@
 #include <fmt/format.h>
 
 #include "core/support/text.h"
+#include "server/common/limits.h"
 #include "server/common/refusal.h"
 
 namespace paddock::server {
 namespace {
-
-constexpr std::size_t kMaxNameBytes = 256;
 
 std::vector<v1::Token::Role> roles_with(Right right) {
   using v1::Token;

@@ -204,19 +204,18 @@ void set_connection_rules(grpc::ServerBuilder& builder, Duration client_time_lim
 }  // namespace
 
 struct GrpcServer::State {
-  State(const Service& service, ClientTimer& timer)
-      : paddock(service, timer), farm(service, timer) {}
-
-  PaddockRpcs paddock;
-  FarmRpcs farm;
+  std::unique_ptr<grpc::Service> paddock;
+  std::unique_ptr<grpc::Service> farm;
   int port = 0;
   int side_door_port = 0;
   std::unique_ptr<grpc::Server> server;
 };
 
-GrpcServer::GrpcServer(const Settings& settings, const Service& service) {
+GrpcServer::GrpcServer(const Settings& settings, const Service& service)
+    : state_(std::make_unique<State>()) {
   auto timer = std::make_unique<ClientTimer>(settings.client_time_limit);
-  state_ = std::make_unique<State>(service, *timer);
+  state_->paddock = std::make_unique<PaddockRpcs>(service, *timer);
+  state_->farm = std::make_unique<FarmRpcs>(service, *timer);
   grpc::Server::SetGlobalCallbacks(timer.release());
   grpc::EnableDefaultHealthCheckService(settings.serve_health);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -229,7 +228,7 @@ GrpcServer::GrpcServer(const Settings& settings, const Service& service) {
   }
   set_connection_rules(builder, settings.client_time_limit);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxCallThreads));
-  builder.RegisterService(&state_->paddock).RegisterService(&state_->farm);
+  builder.RegisterService(state_->paddock.get()).RegisterService(state_->farm.get());
   state_->server = builder.BuildAndStart();
   if (!state_->server) {
     throw bad_input("cannot listen on {}", settings.address)

@@ -2,8 +2,6 @@
 
 #include <grpc/status.h>
 
-#include "server/common/digest.h"
-#include "server/common/log.h"
 #include "server/common/refusal.h"
 
 namespace paddock::server {
@@ -23,6 +21,7 @@ CallStatus status_for(Refusal::Reason reason) {
     case OverLimit: return {"RESOURCE_EXHAUSTED", GRPC_STATUS_RESOURCE_EXHAUSTED, 429};
     case Unauthenticated: return {"UNAUTHENTICATED", GRPC_STATUS_UNAUTHENTICATED, 401};
     case Denied: return {"PERMISSION_DENIED", GRPC_STATUS_PERMISSION_DENIED, 403};
+    case Broken: return {"INTERNAL", GRPC_STATUS_INTERNAL, 500};
     case Unavailable: break;
   }
   return {"UNAVAILABLE", GRPC_STATUS_UNAVAILABLE, 503};
@@ -31,16 +30,10 @@ CallStatus status_for(Refusal::Reason reason) {
 }  // namespace
 
 CallStatus status_of(const std::exception& error) {
-  if (const auto* refusal = dynamic_cast<const Refusal*>(&error)) {
-    CallStatus status = status_for(refusal->reason());
-    status.message = std::string_view(error.what()).substr(0, kMaxMessageBytes);
-    return status;
-  }
-  // The cause may name the daemon's files and hosts, which are not a caller's business.
-  const std::string incident = random_id();
-  log::error("a call failed, as incident {}: {}", incident, error.what());
-  return {"INTERNAL", GRPC_STATUS_INTERNAL, 500,
-          fmt::format("the daemon failed; its log has the cause, as incident {}", incident)};
+  const auto* refusal = dynamic_cast<const Refusal*>(&error);
+  CallStatus status = status_for(refusal != nullptr ? refusal->reason() : Refusal::Reason::Broken);
+  status.message = disclose(error).substr(0, kMaxMessageBytes);
+  return status;
 }
 
 }  // namespace paddock::server

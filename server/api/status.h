@@ -14,7 +14,7 @@ struct CallStatus {
   std::string message;
 };
 
-// Anything but a Refusal is the daemon's own fault, and is logged.
+// Anything but a Refusal is the daemon's own fault. The log gets what the caller is not told.
 CallStatus status_of(const std::exception& error);
 
 }  // namespace paddock::server

@@ -24,6 +24,9 @@ inline WallTime from_microseconds(std::int64_t count) {
   return WallTime(WallTime::duration(count));
 }
 
+inline Duration from_seconds(double seconds) {
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+}
 inline double in_seconds(Time::duration duration) {
   return std::chrono::duration<double>(duration).count();
 }

@@ -6,12 +6,10 @@
 #include <utility>
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "core/support/error.h"
-#include "server/common/refusal.h"
 
 namespace paddock::server {
 
@@ -65,11 +63,15 @@ void Descriptor::sync() const {
 }
 
 void Descriptor::fail(std::string_view action) const {
-  const int code = errno;
-  const std::string cause =
-      fmt::format("cannot {} {}: {}", action, name_, std::generic_category().message(code));
-  if (code == ENOSPC || code == EDQUOT) throw Refusal(Refusal::Reason::OverLimit, cause);
-  throw internal_error("{}", cause);
+  throw file_refusal(action, name_, {errno, std::generic_category()});
+}
+
+Refusal file_refusal(std::string_view action, const std::string& name, std::error_code code) {
+  if (code.value() == ENOSPC || code.value() == EDQUOT) {
+    return {Refusal::Reason::OverLimit, "the daemon's disk is full", name + ": " + code.message()};
+  }
+  return {Refusal::Reason::Broken, fmt::format("cannot {} a file: {}", action, code.message()),
+          name};
 }
 
 }  // namespace paddock::server

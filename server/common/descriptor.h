@@ -4,11 +4,16 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <system_error>
+
+#include "server/common/refusal.h"
 
 namespace paddock::server {
 
-// An open file that child processes do not inherit. Failures name the file and the system's
-// reason: a full disk is a Refusal, and any other an Internal error.
+// For an `action`, such as "write", that has failed. Only the detail names the file.
+Refusal file_refusal(std::string_view action, const std::string& name, std::error_code code);
+
+// An open file that child processes do not inherit. Each failure is a `file_refusal`.
 class Descriptor {
  public:
   Descriptor(const std::filesystem::path& path, int flags);

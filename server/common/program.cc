@@ -7,6 +7,10 @@
 
 namespace paddock::server {
 
+std::filesystem::path installation_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
 int run_program(std::string_view name, const std::function<int()>& body) {
   // A reader of the log that goes away must not take the program with it.
   std::signal(SIGPIPE, SIG_IGN);

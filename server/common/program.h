@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string_view>
 
@@ -7,6 +8,10 @@ namespace paddock::server {
 
 inline constexpr int kBadUsageStatus = 2;
 inline constexpr int kServiceFailedStatus = 3;
+inline constexpr int kCannotStartStatus = 127;  // Of a child, as in a shell.
+
+// The folder that holds the running program's bin/, and beside it lib/ and share/.
+std::filesystem::path installation_folder();
 
 // Runs the body of a long-lived program. What it throws is printed and becomes the exit status.
 int run_program(std::string_view name, const std::function<int()>& body);

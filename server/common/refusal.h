@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace paddock::server {
 
@@ -19,15 +21,28 @@ class Refusal : public std::runtime_error {
     Unauthenticated,
     Denied,
     Unavailable,  // The daemon is stopping, or cannot reach its storage. Trying again may help.
+    Broken,       // Its storage fails in a way that trying again will not mend.
   };
 
-  Refusal(Reason reason, const std::string& message) : runtime_error(message), reason_(reason) {}
+  // The detail is for the daemon's keeper alone, and may name its files and hosts.
+  Refusal(Reason reason, const std::string& cause, const std::string& detail = {})
+      : runtime_error(detail.empty() ? cause : cause + " (" + detail + ")"),
+        reason_(reason),
+        cause_bytes_(cause.size()) {}
+
   Reason reason() const { return reason_; }
+  // As `what`, less the detail.
+  std::string_view cause() const { return {what(), cause_bytes_}; }
   // The same request may succeed later.
   bool is_passing() const { return reason_ == Reason::Unavailable || reason_ == Reason::OverLimit; }
 
  private:
   Reason reason_;
+  std::size_t cause_bytes_;
 };
+
+// What a caller or a job's owner may be told of an error. The rest goes to the log: a Refusal's
+// detail, and the whole of anything else.
+std::string disclose(const std::exception& error);
 
 }  // namespace paddock::server

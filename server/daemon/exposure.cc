@@ -85,8 +85,7 @@ std::string dashboard_origin(const std::string& url) {
 
 Exposure interpret(const ExposureFlags& flags) {
   Exposure exposure{.grpc = parse_address(flags.listen, "--listen"),
-                    .client_time_limit = std::chrono::duration_cast<Duration>(
-                        std::chrono::duration<double>(flags.client_time_limit))};
+                    .client_time_limit = from_seconds(flags.client_time_limit)};
   if (flags.http != "off") exposure.http = parse_address(flags.http, "--http");
   check_combination(flags);
   demand_protection(flags, "--listen", exposure.grpc);

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "server/common/program.h"
 #include "server/http/routes.h"
 
 namespace paddock::server {
@@ -25,11 +26,6 @@ std::string dashboard_url(const Exposure& exposure, const HttpServer* http) {
   if (!site.url.empty() || behind_proxy || exposure.http->is_wildcard()) return site.url;
   return fmt::format("{}://{}", site.https ? "https" : "http",
                      to_string({.host = exposure.http->host, .port = http->port()}));
-}
-
-std::filesystem::path dashboard_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-         "share/paddock/web";
 }
 
 bool needs_side_door(const Exposure& exposure) {
@@ -64,7 +60,7 @@ FrontDoor::FrontDoor(const Exposure& exposure, const Parts& parts)
                                  : address);
   announce("grpc", address);
   if (!http_) return;
-  http_->serve(make_routes(service_, exposure.site, dashboard_folder()));
+  http_->serve(make_routes(service_, exposure.site, installation_folder() / "share/paddock/web"));
   announce("http", {.host = exposure.http->host, .port = http_->port()});
 }
 

@@ -172,10 +172,6 @@ void take_settings_from_elsewhere(CLI::App& app) {
   }
 }
 
-Duration from_seconds(double seconds) {
-  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
-}
-
 // A daemon whose state is all on servers needs no folder of its own.
 StorageSettings storage_settings(const Flags& flags) {
   if (flags.data == "") throw bad_input("--data needs the name of a folder");

@@ -71,6 +71,17 @@ std::string head_of(const HttpResponse& response, bool keep_alive) {
   return head + "\r\n";
 }
 
+std::optional<asio::ssl::context> tls_context(const std::optional<TlsIdentity>& identity) {
+  if (!identity) return std::nullopt;
+  asio::ssl::context context(asio::ssl::context::tls_server);
+  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
+  context.use_certificate_chain(asio::buffer(identity->chain()));
+  context.use_private_key(asio::buffer(identity->key()), asio::ssl::context::pem);
+  return context;
+}
+
+}  // namespace
+
 // Runs on a strand of its own. Whatever goes wrong with the socket is thrown, and ends it.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
@@ -201,17 +212,6 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   std::atomic<bool> mid_request_ = false;
   std::atomic<Time> last_progress_ = std::chrono::steady_clock::now();
 };
-
-std::optional<asio::ssl::context> tls_context(const std::optional<TlsIdentity>& identity) {
-  if (!identity) return std::nullopt;
-  asio::ssl::context context(asio::ssl::context::tls_server);
-  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
-  context.use_certificate_chain(asio::buffer(identity->chain()));
-  context.use_private_key(asio::buffer(identity->key()), asio::ssl::context::pem);
-  return context;
-}
-
-}  // namespace
 
 class HttpServer::Listener {
  public:

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "core/target/target.h"
+#include "server/common/limits.h"
 #include "server/common/refusal.h"
 #include "server/jobs/state.h"
 
@@ -11,14 +12,12 @@ namespace {
 
 using google::protobuf::util::TimeUtil;
 
-// A target file may give any name, and PostgreSQL indexes only short ones.
-constexpr std::size_t kMaxIndexedTargetBytes = 256;
-
 // Only a child process reads a target file, so its target is unknown until there is a report.
+// That file may give a name of any length.
 std::string target_of(const v1::Job& job) {
   const v1::CompileOptions& options = job.spec().options();
   const std::string& reported = job.report().target();
-  if (!reported.empty() && reported.size() <= kMaxIndexedTargetBytes) return reported;
+  if (!reported.empty() && reported.size() <= kMaxNameBytes) return reported;
   if (!options.target().empty() || !options.target_file().empty()) return options.target();
   return select_target({}, {}).name;
 }

@@ -8,13 +8,13 @@
 #include <fmt/core.h>
 
 #include "proto/reports/json.h"
+#include "server/common/limits.h"
 #include "server/common/refusal.h"
 
 namespace paddock::server {
 namespace {
 
 constexpr std::size_t kMaxSpecBytes = std::size_t{256} << 10;
-constexpr std::size_t kMaxNameBytes = 256;
 constexpr std::size_t kMaxRequestIdBytes = 128;
 constexpr std::size_t kMaxBaselineBytes = std::size_t{64} << 20;
 constexpr std::uint32_t kMaxRepeats = 1000;

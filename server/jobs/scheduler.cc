@@ -268,7 +268,7 @@ void Scheduler::attempt(const std::function<void()>& action) {
   } catch (const Refusal& refusal) {
     setback = refusal;
   } catch (const std::exception& error) {
-    setback.emplace(Refusal::Reason::Unavailable, error.what());
+    setback.emplace(Refusal::Reason::Unavailable, "the daemon has a fault", error.what());
   }
   if (setback) lenient_until_ = workflow_.now() + settings_.farm.lease_duration;
   const std::scoped_lock lock(mutex_);

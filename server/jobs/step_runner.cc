@@ -156,30 +156,39 @@ void StepRunner::collect_exits() {
   for (const auto& [claim, exit] : exits) {
     Step& step = steps_.at(claim);
     step.response = read_step_response(exit);
+    if (!step.response->detail().empty()) {
+      log::write(log::Level::Error, step.response->detail(), step.job_id);
+    }
     std::error_code ignored;
     std::filesystem::remove_all(step.request.scratch_folder(), ignored);
   }
 }
 
-void StepRunner::store(const std::string& claim, Step& step) {
-  StepResponse& response = *step.response;
+void StepRunner::hold_blobs(const std::string& project, StepResponse& response) const {
+  const std::vector<v1::Blob> blobs(response.written().begin(), response.written().end());
   try {
-    workflow_.holdings().add(step.project, {response.written().begin(), response.written().end()},
-                             Durability::Disposable);
+    if (response.has_result()) {
+      workflow_.holdings().add(project, blobs, Durability::Disposable);
+    } else {
+      workflow_.holdings().add_leftovers(project, blobs);
+    }
   } catch (const BlobCollected& error) {
     response.set_postponed(error.what());
   }
   response.clear_written();
+}
+
+void StepRunner::store(const std::string& claim, Step& step) {
+  StepResponse& response = *step.response;
+  hold_blobs(step.project, response);
   if (step.job_id.empty()) {
     store_known_answer(step);
     return;
   }
-  if (response.has_postponed()) {  // Its claim will expire, which gives the trouble time to pass.
-    log::write(log::Level::Warning, response.postponed(), step.job_id);
-  }
+
   const bool counted = workflow_.change(step.job_id, [&](Sql& sql, Entry& entry) {
     if (entry.claim != claim) return false;
-    if (response.has_postponed()) {
+    if (response.has_postponed()) {  // Its claim will expire, which gives the trouble time to pass.
       entry.job.set_note(response.postponed());
       return true;
     }

@@ -64,6 +64,7 @@ class StepRunner {
 
   void collect_exits();
   void store(const std::string& claim, Step& step);
+  void hold_blobs(const std::string& project, StepResponse& response) const;
   void store_known_answer(const Step& step);
   void record_check(Sql& sql, const Entry& entry, const StepResponse& response) const;
   void share(const Step& step) const;

@@ -42,9 +42,10 @@ Blobs open_blobs(const StepRequest& request) {
 
 StepResponse read_step_response(const Exit& exit) {
   StepResponse response;
-  const bool answered = exit.status == 0 && response.ParseFromString(exit.output) &&
-                        response.outcome_case() != StepResponse::OUTCOME_NOT_SET;
-  if (!answered) *response.mutable_failure() = explain_exit(exit);
+  if (!response.ParseFromString(exit.output)) response.Clear();
+  if (exit.status != 0 || response.outcome_case() == StepResponse::OUTCOME_NOT_SET) {
+    *response.mutable_failure() = explain_exit(exit);
+  }
   return response;
 }
 

@@ -19,7 +19,7 @@ StepRequest make_step_request(const Blobs& blobs, const Tools& tools);
 // The blobs of the daemon that sent the request.
 Blobs open_blobs(const StepRequest& request);
 
-// What the child answered, or a failure that says why it did not.
+// What the child answered, or a failure that says why it did not, with the blobs that it left.
 StepResponse read_step_response(const Exit& exit);
 
 }  // namespace paddock::server

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "server/common/digest.h"
+#include "server/common/program.h"
 
 namespace paddock::server {
 namespace {
@@ -29,8 +30,7 @@ fs::path find_program(const std::vector<fs::path>& folders, const char* name, st
 }
 
 std::vector<fs::path> search_folders() {
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  std::vector<fs::path> folders = {prefix / "lib/paddock/venv/bin"};
+  std::vector<fs::path> folders = {installation_folder() / "lib/paddock/venv/bin"};
   const char* variable = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
   std::istringstream path(variable == nullptr ? "" : variable);
   for (std::string folder; std::getline(path, folder, ':');) {
@@ -59,9 +59,7 @@ Tools installed_tools() {
   return tools;
 }
 
-fs::path installed_runtime() {
-  return fs::read_symlink("/proc/self/exe").parent_path() / "../share/paddock/runtime";
-}
+fs::path installed_runtime() { return installation_folder() / "share/paddock/runtime"; }
 
 std::optional<Error> find_missing_tool(const Target& target, const Tools& tools) {
   const auto missing = [&](std::string_view tool, std::string_view package) {

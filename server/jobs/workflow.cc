@@ -64,11 +64,10 @@ bool Workflow::change(const std::string& id, const Change& change) const {
   } catch (const std::exception& error) {
     const auto* refusal = dynamic_cast<const Refusal*>(&error);
     if (refusal != nullptr && refusal->is_passing()) throw;
+    const v1::Failure failure = make_failure(v1::Failure::INTERNAL, disclose(error));
     apply(id, [&](Sql& sql, Entry& entry) {
       entry.work.clear_result();
-      v1::Failure failure = make_failure(v1::Failure::INTERNAL, error.what());
-      repair_text(failure);
-      fail(sql, entry, std::move(failure));
+      fail(sql, entry, failure);
       return true;
     });
     return false;
@@ -171,7 +170,7 @@ void Workflow::judge_and_finish(Sql& sql, Entry& entry) const {
   v1::Report& report = *entry.work.mutable_result()->mutable_report();
   sign(report, entry.job);
   const v1::Report* baseline_file = entry.work.has_baseline() ? &entry.work.baseline() : nullptr;
-  if (auto failure = judge(sql, entry.job.spec(), baseline_file, report)) {
+  if (auto failure = judge(sql, entry.job.spec(), baseline_file, report, now())) {
     fail(sql, entry, *std::move(failure));
   } else {
     finish(sql, entry, Job::SUCCEEDED);

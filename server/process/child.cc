@@ -18,26 +18,27 @@
 
 #include "core/support/error.h"
 #include "server/common/descriptor.h"
+#include "server/common/program.h"
 
 namespace paddock::server {
-namespace {
-
-namespace process = boost::process;
-
-constexpr std::size_t kKeptErrorBytes = 2048;
-constexpr int kCannotStart = 127;
 
 // Files in memory serve where pipes would: neither side can block on them or die of SIGPIPE.
-struct Streams {
+struct ChildStreams {
   Descriptor input = Descriptor::in_memory();
   Descriptor output = Descriptor::in_memory();
   Descriptor errors = Descriptor::in_memory();
 };
 
+namespace {
+
+namespace process = boost::process;
+
+constexpr std::size_t kKeptErrorBytes = 2048;
+
 // Runs between fork and exec, where only system calls are safe.
-void confine(const Command& command, const Streams& streams, pid_t parent) {
+void confine(const Command& command, const ChildStreams& streams, pid_t parent) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (::getppid() != parent) ::_exit(kCannotStart);
+  if (::getppid() != parent) ::_exit(kCannotStartStatus);
   ::setpgid(0, 0);
   ::signal(SIGINT, SIG_DFL);  // A shell ignores it in what it starts in the background.
   ::dup2(streams.input.get(), STDIN_FILENO);
@@ -108,7 +109,7 @@ struct Child::State : std::enable_shared_from_this<State> {
     if (const auto callback = std::exchange(on_exit, nullptr)) callback(std::move(exit));
   }
 
-  std::optional<Streams> streams;
+  std::optional<ChildStreams> streams;
   process::child handle;
   boost::asio::steady_timer deadline;
   std::function<void(Exit)> on_exit;
@@ -122,7 +123,7 @@ Child::Child(EventLoop& loop, const Command& command, std::function<void(Exit)> 
     state_->start(loop, command);
   } catch (const std::exception& error) {
     state_->exit = {.started = false,
-                    .status = kCannotStart,
+                    .status = kCannotStartStatus,
                     .errors = fmt::format("could not be started: {}", error.what())};
     loop.post([state = state_] { state->notify(); });
   }

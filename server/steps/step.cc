@@ -22,17 +22,37 @@ Result take_step(const StepRequest& request, const Blobs& blobs) {
   return compile_known_answer(request.known_answer(), tools, blobs);
 }
 
+void announce(const v1::Blob& blob) {
+  StepResponse notice;
+  *notice.add_written() = blob;
+  notice.SerializeToFileDescriptor(STDOUT_FILENO);
+}
+
+StepResponse give_up(const Refusal& refusal) {
+  StepResponse response;
+  const std::string cause(refusal.cause());
+  if (refusal.reason() == Refusal::Reason::Unavailable) {
+    response.set_postponed(cause);
+  } else {
+    *response.mutable_failure() = make_failure(
+        v1::Failure::INTERNAL, cause,
+        "Submit the job again once the daemon's storage is in order. Its log says more.");
+  }
+  response.set_detail(refusal.what());
+  return response;
+}
+
 StepResponse answer(const StepRequest& request) {
   StepResponse response;
   try {
     Blobs blobs = open_blobs(request);
-    std::filesystem::create_directory(request.scratch_folder());
+    blobs.leave_traces(request.scratch_folder(), announce);
     ::setenv("TMPDIR", request.scratch_folder().c_str(), 1);
-    blobs.on_commit([&](const v1::Blob& blob) { *response.add_written() = blob; });
     *response.mutable_result() = take_step(request, blobs);
   } catch (const Refusal& refusal) {
-    *response.mutable_failure() = make_failure(v1::Failure::INTERNAL, refusal.what());
-    if (refusal.reason() == Refusal::Reason::Unavailable) response.set_postponed(refusal.what());
+    response = give_up(refusal);
+  } catch (const std::filesystem::filesystem_error& error) {
+    response = give_up(file_refusal("use", error.path1(), error.code()));
   } catch (const Error& error) {
     *response.mutable_failure() = to_failure(error);
   } catch (const std::exception& error) {

@@ -1,4 +1,4 @@
-// The child's side of a step. This folder is the only part of the service that reads users' files.
+// The child's side of a step. Only here does the service parse users' models and arrays.
 #pragma once
 
 namespace paddock::server {

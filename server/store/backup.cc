@@ -53,6 +53,7 @@ void demand_empty(Sql& sql) {
 
 std::size_t copy_tables(Sql& from, Sql& to) {
   demand_empty(to);
+  to.execute("DELETE FROM counters");  // A service that has been emptied still has its own.
   for (const Table& table : lasting_tables()) {
     for_each_row(from, table, [&](const Row& row) {
       to.execute(fmt::format("INSERT INTO {} VALUES ({}) ON CONFLICT DO NOTHING", table.name,
@@ -78,7 +79,8 @@ std::size_t copy_blobs(Sql& index, const Blobs& from, const Blobs& to) {
       copy_blob(row[0].text(), from, to);
       ++copied;
     } catch (const Refusal& refusal) {
-      if (refusal.is_passing()) throw;
+      using enum Refusal::Reason;
+      if (refusal.reason() != NotFound && refusal.reason() != Damaged) throw;
       log::warning("left out the blob {}: {}", row[0].text(), refusal.what());
     }
   }

@@ -11,12 +11,6 @@ namespace paddock::server {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-constexpr std::string_view kDrafts = "drafts";
-
-}  // namespace
-
 std::string checked_sha256(const std::string& text) {
   if (!is_sha256(text)) {
     throw Refusal(Refusal::Reason::Invalid, "a blob's name is 64 lower-case hexadecimal digits");
@@ -46,16 +40,23 @@ v1::Blob Blobs::Writer::commit(const std::string& expected_sha256) {
     throw Refusal(Refusal::Reason::Damaged, fmt::format("the bytes have the hash {}, not {}",
                                                         blob.sha256(), expected_sha256));
   }
+  if (blobs_.announce_) blobs_.announce_(blob);
   blobs_.shelf_->put(blob.sha256(), draft_);
-  if (blobs_.on_commit_) blobs_.on_commit_(blob);
   return blob;
 }
 
 Blobs::Blobs(fs::path folder, Durability durability, std::unique_ptr<Shelf> shelf)
     : folder_(std::move(folder)),
       durability_(durability),
-      shelf_(shelf ? std::move(shelf) : folder_shelf(folder_, durability)) {
-  fs::create_directories(folder_ / kDrafts);
+      shelf_(shelf ? std::move(shelf) : folder_shelf(folder_, durability)),
+      drafts_(folder_ / "drafts") {
+  fs::create_directories(drafts_);
+}
+
+void Blobs::leave_traces(fs::path drafts, std::function<void(const v1::Blob&)> announce) {
+  drafts_ = std::move(drafts);
+  announce_ = std::move(announce);
+  fs::create_directory(drafts_);
 }
 
 v1::Blob Blobs::put(std::string_view bytes) const {
@@ -88,10 +89,10 @@ std::string Blobs::read(const v1::Blob& blob) const {
 
 void Blobs::remove(const std::string& sha256) const { shelf_->remove(checked_sha256(sha256)); }
 
-fs::path Blobs::new_draft_path() const { return folder_ / kDrafts / random_id(); }
+fs::path Blobs::new_draft_path() const { return drafts_ / random_id(); }
 
 void Blobs::discard_drafts() const {
-  for (const auto& draft : fs::directory_iterator(folder_ / kDrafts)) fs::remove_all(draft);
+  for (const auto& draft : fs::directory_iterator(drafts_)) fs::remove_all(draft);
 }
 
 }  // namespace paddock::server

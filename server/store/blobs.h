@@ -63,7 +63,9 @@ class Blobs {
   // Throws if the shelf does not answer.
   void check_reach() const { shelf_->size_of(sha256({})); }
 
-  void on_commit(std::function<void(const v1::Blob&)> action) { on_commit_ = std::move(action); }
+  // For a process that may be killed, so that another can clear up after it: its drafts go to a
+  // folder of its own, and it announces each blob just before storing it.
+  void leave_traces(std::filesystem::path drafts, std::function<void(const v1::Blob&)> announce);
   std::filesystem::path new_draft_path() const;
   // Removes what killed writers left. No other process may be writing.
   void discard_drafts() const;
@@ -72,7 +74,8 @@ class Blobs {
   std::filesystem::path folder_;
   Durability durability_;
   std::unique_ptr<Shelf> shelf_;
-  std::function<void(const v1::Blob&)> on_commit_;
+  std::filesystem::path drafts_;
+  std::function<void(const v1::Blob&)> announce_;
 };
 
 }  // namespace paddock::server

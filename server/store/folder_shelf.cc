@@ -17,7 +17,9 @@ class FolderShelf final : public Shelf {
   // An equal blob is replaced rather than kept, which mends one that the disk has damaged.
   void put(const std::string& sha256, const fs::path& file) const override {
     if (durable_) Descriptor(file, O_WRONLY).sync();
-    fs::rename(file, folder_ / sha256);
+    std::error_code error;
+    fs::rename(file, folder_ / sha256, error);
+    if (error) throw file_refusal("rename", file, error);
     if (durable_) Descriptor(folder_, O_RDONLY | O_DIRECTORY).sync();
   }
 
@@ -32,7 +34,12 @@ class FolderShelf final : public Shelf {
     return absent ? std::nullopt : std::optional(size);
   }
 
-  void remove(const std::string& sha256) const override { fs::remove(folder_ / sha256); }
+  void remove(const std::string& sha256) const override {
+    std::error_code error;
+    fs::remove(folder_ / sha256, error);
+    if (error) throw file_refusal("remove", folder_ / sha256, error);
+  }
+
   bool is_remote() const override { return false; }
 
  private:

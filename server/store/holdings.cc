@@ -43,6 +43,14 @@ std::vector<v1::Blob> blobs_in(const Message& message) {
 // sees the new holding, or this sees that the blob has gone.
 void Holdings::add(const std::string& project, const std::vector<v1::Blob>& blobs,
                    Durability durability) const {
+  record(project, blobs, durability);
+  for (const v1::Blob& blob : blobs) {
+    if (!blobs_.contains(blob)) throw BlobCollected(blob.sha256());
+  }
+}
+
+void Holdings::record(const std::string& project, const std::vector<v1::Blob>& blobs,
+                      Durability durability) const {
   if (blobs.empty()) return;
   database_.write([&](Sql& sql) {
     sql.set_durability(durability);
@@ -54,9 +62,6 @@ void Holdings::add(const std::string& project, const std::vector<v1::Blob>& blob
           {blob.sha256(), project, blob.size_bytes(), clock_()});
     }
   });
-  for (const v1::Blob& blob : blobs) {
-    if (!blobs_.contains(blob)) throw BlobCollected(blob.sha256());
-  }
 }
 
 std::optional<v1::Blob> Holdings::find(const std::string& project,

@@ -37,6 +37,10 @@ class Holdings {
   // For blobs that have just been committed.
   void add(const std::string& project, const std::vector<v1::Blob>& blobs,
            Durability durability = Durability::Durable) const;
+  // For blobs that may have been, and that nothing names, so that they are collected in time.
+  void add_leftovers(const std::string& project, const std::vector<v1::Blob>& blobs) const {
+    record(project, blobs, Durability::Disposable);
+  }
   std::optional<v1::Blob> find(const std::string& project, const std::string& sha256) const;
   bool has(const std::string& project, const v1::Blob& blob) const;
   // As `has`, and the blob's time of retention starts afresh.
@@ -47,6 +51,9 @@ class Holdings {
   bool collect(WallTime cutoff) const;
 
  private:
+  void record(const std::string& project, const std::vector<v1::Blob>& blobs,
+              Durability durability) const;
+
   Database& database_;
   const Blobs& blobs_;
   Clock clock_;

@@ -31,7 +31,8 @@ constexpr auto kBeginWrite =
 constexpr auto kBeginRead = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 struct Deadlock : Refusal {
-  explicit Deadlock(const std::string& cause) : Refusal(Reason::Unavailable, cause) {}
+  explicit Deadlock(const std::string& detail)
+      : Refusal(Reason::Unavailable, "the daemon's database is busy", detail) {}
 };
 
 using Reply = std::unique_ptr<PGresult, void (*)(PGresult*)>;
@@ -114,15 +115,18 @@ class PostgresConnection {
 
   // The codes are in Appendix A of PostgreSQL's manual.
   [[noreturn]] void fail(const char* sql_state) const {
-    const std::string cause = "cannot use the PostgreSQL database: " +
-                              boost::trim_copy(std::string(PQerrorMessage(handle_.get())));
+    const std::string detail = boost::trim_copy(std::string(PQerrorMessage(handle_.get())));
     const std::string_view code = sql_state == nullptr ? "08" : sql_state;
-    if (code.starts_with("40")) throw Deadlock(cause);
-    if (code == "53100") throw Refusal(Refusal::Reason::OverLimit, cause);
-    for (const std::string_view passing : {"08", "25006", "25P03", "53", "55P03", "57", "58"}) {
-      if (code.starts_with(passing)) throw Refusal(Refusal::Reason::Unavailable, cause);
+    if (code.starts_with("40")) throw Deadlock(detail);
+    if (code == "53100") {
+      throw Refusal(Refusal::Reason::OverLimit, "the disk of the daemon's database is full",
+                    detail);
     }
-    throw internal_error("{}", cause);
+    for (const std::string_view passing : {"08", "25006", "25P03", "53", "55P03", "57", "58"}) {
+      if (!code.starts_with(passing)) continue;
+      throw Refusal(Refusal::Reason::Unavailable, "the daemon cannot use its database", detail);
+    }
+    throw internal_error("cannot use the PostgreSQL database: {}", detail);
   }
 
   std::unique_ptr<PGconn, void (*)(PGconn*)> handle_{nullptr, PQfinish};

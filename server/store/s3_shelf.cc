@@ -27,6 +27,7 @@ constexpr long kConnectSeconds = 5;
 constexpr long kStallSeconds = 15;
 constexpr std::size_t kKeptErrorBytes = 4096;
 constexpr long kHttpNotFound = 404;
+constexpr auto kOutOfReach = "the daemon cannot reach its S3 server";
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets it.
@@ -151,19 +152,21 @@ class S3Shelf final : public Shelf {
     const CURLcode code = curl_easy_perform(curl.handle.get());
     if (transfer.failure) std::rethrow_exception(transfer.failure);
     if (code != CURLE_OK) {
-      throw Refusal(Refusal::Reason::Unavailable,
-                    fmt::format("cannot reach {}: {}", bucket_.url(), curl_easy_strerror(code)));
+      throw Refusal(Refusal::Reason::Unavailable, kOutOfReach,
+                    fmt::format("{}: {}", bucket_.url(), curl_easy_strerror(code)));
     }
 
     const long status = curl.status();
     if (status == kHttpNotFound && request.method != "PUT") return std::nullopt;
     if (status / 100 != 2) {
-      const std::string cause =
+      const std::string detail =
           fmt::format("{} answered a {} with status {} {}", bucket_.url(), request.method, status,
                       error_code_in(transfer.error_page));
-      if (status >= 500 || status == 429) throw Refusal(Refusal::Reason::Unavailable, cause);
-      throw internal_error("{}", cause)
-          .remedy("Check the daemon's bucket, region, credentials and clock.");
+      if (status >= 500 || status == 429) {
+        throw Refusal(Refusal::Reason::Unavailable, kOutOfReach, detail);
+      }
+      throw Refusal(Refusal::Reason::Broken, "the daemon's S3 server refuses it",
+                    detail + "; check the bucket, region, credentials and clock");
     }
     curl_off_t length = 0;
     curl_easy_getinfo(curl.handle.get(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);

@@ -15,7 +15,7 @@ namespace paddock::server {
 
 class Bucket;
 
-// Any thread may call it. A shelf that is out of reach or out of space throws a Refusal.
+// Any thread may call it. Each failure is a Refusal.
 class Shelf {
  public:
   virtual ~Shelf() = default;

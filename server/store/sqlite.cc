@@ -1,3 +1,4 @@
+#include <cerrno>
 #include <map>
 #include <mutex>
 
@@ -25,7 +26,7 @@ class SqliteConnection {
     const int status = sqlite3_open(file_.c_str(), &handle);
     handle_.reset(handle);
     check(status);
-    // Another process, such as one that makes a token, may hold a lock for a moment.
+    // Another process, such as a backup, may hold a lock for a moment.
     sqlite3_busy_timeout(handle, kBusyTimeoutMs);
     run_script(fmt::format("PRAGMA foreign_keys = ON; PRAGMA synchronous = {}",
                            durability == Durability::Durable ? "NORMAL" : "OFF"));
@@ -95,12 +96,13 @@ class SqliteConnection {
 
   void check(int status) const {
     if (status == SQLITE_OK || status == SQLITE_DONE) return;
-    const std::string cause =
-        fmt::format("cannot use the database {}: {}", file_, sqlite3_errmsg(handle_.get()));
-    if (status == SQLITE_FULL) throw Refusal(Refusal::Reason::OverLimit, cause);
-    if (status == SQLITE_BUSY || status == SQLITE_IOERR)
-      throw Refusal(Refusal::Reason::Unavailable, cause);
-    throw internal_error("{}", cause);
+    if (status == SQLITE_FULL)
+      throw file_refusal("write", file_, {ENOSPC, std::generic_category()});
+    const std::string detail = fmt::format("{}: {}", file_, sqlite3_errmsg(handle_.get()));
+    if (status == SQLITE_BUSY || status == SQLITE_IOERR) {
+      throw Refusal(Refusal::Reason::Unavailable, "the daemon cannot use its database", detail);
+    }
+    throw internal_error("cannot use the database {}", detail);
   }
 
   std::string file_;

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "core/support/error.h"
+#include "server/common/program.h"
 
 namespace paddock::server {
 namespace {
@@ -24,7 +25,6 @@ namespace {
 constexpr std::size_t kMaxLineBytes = 4096;
 constexpr std::size_t kLogEndBytes = std::size_t{27} << 10;  // Both ends stay within 64 KiB.
 constexpr Duration kStopCheckInterval{50};
-constexpr int kCannotStart = 127;
 
 void require_call(bool succeeded, const char* call) {
   ensure(succeeded, "{} failed: {}", call, std::generic_category().message(errno));
@@ -108,7 +108,7 @@ Session::Session(const Launch& launch) {
   child_ = fork();
   if (child_ == 0) {
     if (prepare_child(launch, ends[1], parent)) execve(words[0], words.data(), variables.data());
-    _exit(kCannotStart);
+    _exit(kCannotStartStatus);
   }
   close(ends[1]);
   socket_ = ends[0];

@@ -72,6 +72,8 @@ def test_a_daemon_is_unready_while_its_database_is_down(tmp_path, shared, postgr
             with pytest.raises(grpc.RpcError) as error:
                 api.call("ListJobs")
             assert error.value.code() == grpc.StatusCode.UNAVAILABLE
+            assert error.value.details() == "the daemon cannot use its database"
+            assert "127.0.0.1" in (tmp_path / "paddockd.log").read_text().split("its database")[-1]
         finally:
             postgres.control("start")
         wait_until(lambda: daemon.metrics()["paddock_ready"] == 1)

@@ -290,6 +290,61 @@ TEST_F(ServiceTest, JudgesAgainstABranchOrAFile) {
   EXPECT_EQ(refusal_of([&] { submit(); }), Invalid);
 }
 
+struct AcceptanceTest : ServiceTest {
+  AcceptanceTest() {
+    spec.set_no_cache(true);
+    spec.mutable_baseline()->set_branch("main");
+    spec.mutable_baseline()->set_max_regression(0.02);
+    passes("main", 1000);
+    spec.mutable_baseline()->set_accept(true);
+    passes("topic", 2000);
+    spec.mutable_baseline()->set_accept(false);
+  }
+  bool passes(const std::string& branch, std::uint64_t figure) {
+    spec.mutable_source()->set_branch(branch);
+    instructions = figure;
+    return run_to_the_end().state() == Job::SUCCEEDED;
+  }
+};
+
+TEST_F(AcceptanceTest, OutlastsOtherCommitsForAMonth) {
+  for (const std::uint64_t figure : {1010, 1000}) EXPECT_TRUE(passes("main", figure));
+  EXPECT_TRUE(passes("topic", 2000));
+  EXPECT_FALSE(passes("topic", 2100));
+  EXPECT_FALSE(passes("other", 2000));
+  now = now.load() + std::chrono::days(31);
+  EXPECT_FALSE(passes("topic", 2000));
+}
+
+TEST_F(AcceptanceTest, StaysLapsedWhenTheBaselineReturnsToItsOldFigure) {
+  EXPECT_TRUE(passes("main", 1000));
+  spec.mutable_baseline()->set_accept(true);
+  EXPECT_TRUE(passes("main", 2000));
+  spec.mutable_baseline()->set_accept(false);
+  EXPECT_TRUE(passes("main", 1000));
+  EXPECT_FALSE(passes("topic", 2000));
+  EXPECT_FALSE(passes("main", 2000));
+}
+
+TEST_F(AcceptanceTest, CoversItsMergeOnce) {
+  EXPECT_TRUE(passes("main", 2000));
+  EXPECT_TRUE(passes("main", 1000));
+  EXPECT_FALSE(passes("main", 2000));
+}
+
+TEST_F(ServiceTest, WhatAKilledCompileStoredIsCollected) {
+  const std::string id = submit();
+  const Task task = take_task();
+  StepResponse notices;
+  const v1::Blob stored = *notices.add_written() = storage.blobs().put("pte");
+  notices.add_written()->set_sha256(sha256("killed before it was stored"));
+  task.on_exit({.signal = 9, .timed_out = true, .output = notices.SerializeAsString()});
+  scheduler->advance();
+  EXPECT_EQ(job(id).failure().kind(), v1::Failure::LIMIT_EXCEEDED);
+  collect_after(std::chrono::days(31));
+  EXPECT_FALSE(storage.blobs().contains(stored));
+}
+
 TEST_F(ServiceTest, RetentionSparesLiveJobsAndBaselinesWithTheirFiles) {
   const auto run_model = [&](const std::string& contents, bool passes) {
     *spec.mutable_model() = make_file("net.pt2", upload(contents));

@@ -175,6 +175,31 @@ TEST(Descriptor, AFullDiskIsARefusal) {
             Refusal::Reason::OverLimit);
 }
 
+TEST(Refusal, ACallerLearnsNoPathOfTheDaemon) {
+  try {
+    const Descriptor file("/no/such/secret", O_RDONLY);
+    FAIL();
+  } catch (const Refusal& refusal) {
+    EXPECT_EQ(disclose(refusal), "cannot open a file: No such file or directory");
+    EXPECT_TRUE(std::string_view(refusal.what()).contains("/no/such/secret"));
+  }
+  EXPECT_FALSE(disclose(internal_error("secret")).contains("secret"));
+}
+
+TEST(Blobs, AWriterThatMayBeKilledLeavesTraces) {
+  const ScratchFolder scratch;
+  Blobs blobs(scratch.path, Durability::Disposable);
+  const fs::path own = blobs.new_draft_path();
+  std::string announced;
+  blobs.leave_traces(own, [&](const v1::Blob& blob) {
+    EXPECT_FALSE(blobs.contains(blob));
+    EXPECT_FALSE(fs::is_empty(own));
+    announced = blob.sha256();
+  });
+  blobs.put("abc");
+  EXPECT_EQ(announced, sha256("abc"));
+}
+
 TEST(Blobs, DamageIsNoticedAndAnotherUploadMendsIt) {
   const ScratchFolder scratch;
   const Blobs blobs(scratch.path, Durability::Disposable);

@@ -91,8 +91,13 @@ class Visit {
           [&](const std::string& line, RunnerLog& log) { return launch(line, log); });
     }
     const Mailbox mailbox(board_.image);
-    return run_firmware(request_, mailbox, CpuTiming::Real,
-                        [&](Bytes& contents) { return launch(mailbox, contents); });
+    RunReply reply = run_firmware(request_, mailbox, CpuTiming::Real,
+                                  [&](Bytes& contents) { return launch(mailbox, contents); });
+    if (auto fault = find_wrapped_counter(request_, reply.result.measurements(),
+                                          request_.time_limit - time_left_, board_.clock_hz)) {
+      *reply.result.mutable_fault() = *std::move(fault);
+    }
+    return reply;
   }
 
   Patience transfer() const { return Patience::of(kTransferTime, stop_); }

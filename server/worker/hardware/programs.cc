@@ -155,6 +155,27 @@ RunReply run_firmware(const RunRequest& request, const Mailbox& mailbox, CpuTimi
   return failed(std::move(fault));
 }
 
+std::optional<v1::Fault> find_wrapped_counter(const RunRequest& request,
+                                              const v1::Measurements& measurements,
+                                              Duration run_time,
+                                              std::optional<std::uint64_t> clock_hz) {
+  constexpr std::uint64_t kFastestClockHz = 1'000'000'000;
+  constexpr double kMostOfAWrap = 0.75 * 0x1p32;
+  if (!measurements.has_cycles()) return std::nullopt;
+  // The warm-up makes up for the first call, which the repeats stand for.
+  const double seconds =
+      in_seconds(run_time) / (measurements.spread().repeats() + request.input.calls_size());
+  const double passed = seconds * static_cast<double>(clock_hz.value_or(kFastestClockHz));
+  if (passed - static_cast<double>(measurements.cycles()) < kMostOfAWrap) return std::nullopt;
+  return make_fault(
+      v1::Fault::JOB,
+      fmt::format("an inference took {:.1f} s and the board counted {} cycles, so a layer may have "
+                  "taken more than the 2^32 that its counter holds; {}",
+                  seconds, measurements.cycles(),
+                  clock_hz ? "split that layer, or run on QEMU"
+                           : "give the device its \"clock_hz\" in the worker file"));
+}
+
 RunReply run_stock_runner(const RunRequest& request, const std::filesystem::path& folder,
                           CpuTiming timing, const RunnerLaunch& launch) {
   if (auto fault = check_calls_are_independent(request.input)) return failed(*fault);

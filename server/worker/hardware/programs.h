@@ -41,6 +41,13 @@ using FirmwareLaunch = std::function<std::optional<v1::Fault>(Bytes& contents)>;
 RunReply run_firmware(const RunRequest& request, const Mailbox& mailbox, CpuTiming timing,
                       const FirmwareLaunch& launch);
 
+// A board's counter has 32 bits, and does not say when it wraps. What gives that away is a run of
+// the firmware that took far longer than its cycles do at the board's clock, or at any board's.
+std::optional<v1::Fault> find_wrapped_counter(const RunRequest& request,
+                                              const v1::Measurements& measurements,
+                                              Duration run_time,
+                                              std::optional<std::uint64_t> clock_hz);
+
 // Runs ExecuTorch's runner with semihosting in a folder, and gives its lines to the log. Returns
 // why it was given up, if it was.
 using RunnerLaunch =

@@ -10,6 +10,8 @@
 
 #include "core/support/error.h"
 #include "server/common/descriptor.h"
+#include "server/common/program.h"
+#include "server/common/refusal.h"
 #include "server/worker/qemu/diagnosis.h"
 #include "server/worker/qemu/job_image.h"
 #include "server/worker/session.h"
@@ -165,8 +167,7 @@ Outcome run_on(const Core& core, const Emulator& emulator, const Job& job,
 }  // namespace
 
 Emulator installed_emulator() {
-  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  return {.folder = prefix / "share/paddock/firmware"};
+  return {.folder = server::installation_folder() / "share/paddock/firmware"};
 }
 
 std::vector<std::string> cores() {
@@ -190,6 +191,8 @@ Outcome run(const Emulator& emulator, const Job& job, const std::stop_token& sto
     return run_on(*core, emulator, job, stop);
   } catch (const Error& error) {
     return failure(of_the_farm("cannot start QEMU: " + error.cause()));
+  } catch (const server::Refusal& refusal) {
+    return failure(of_the_farm(fmt::format("cannot start QEMU: {}", refusal.what())));
   }
 }
 

@@ -331,5 +331,22 @@ TEST(BoardCycles, LeaveOutTheWarmUpAndFollowTheMedian) {
   EXPECT_EQ(found.spread().ShortDebugString(), "repeats: 3 min: 20 median: 30 max: 40");
 }
 
+TEST(BoardCycles, ThatMayHaveWrappedAreRefused) {
+  const auto is_refused = [](std::uint64_t cycles, int seconds_each,
+                             std::optional<std::uint64_t> clock_hz) {
+    const RunRequest request = firmware_request();
+    v1::Measurements found;
+    found.set_cycles(cycles);
+    found.mutable_spread()->set_repeats(3);
+    const std::chrono::seconds time(seconds_each * (3 + request.input.calls_size()));
+    return find_wrapped_counter(request, found, time, clock_hz).has_value();
+  };
+  constexpr std::uint64_t kHz = 100'000'000;
+  EXPECT_FALSE(is_refused(50 * kHz, 50, kHz));  // Several layers may add up to more.
+  EXPECT_TRUE(is_refused(static_cast<std::uint32_t>(50 * kHz), 50, kHz));
+  EXPECT_FALSE(is_refused(3 * kHz, 3, std::nullopt));
+  EXPECT_TRUE(is_refused(5 * kHz, 5, std::nullopt));
+}
+
 }  // namespace
 }  // namespace paddock::server
