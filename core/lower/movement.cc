@@ -3,6 +3,7 @@
 #include "core/aten/build.h"
 #include "core/lower/emit.h"
 #include "core/lower/rules.h"
+#include "core/tosa/legalize.h"
 #include "core/tosa/ops.h"
 
 namespace paddock::lower {
@@ -34,19 +35,7 @@ Value lower_repeat(Value node, const Values& operands) {
 }
 
 Value lower_cat(Value node, const Values& operands) {
-  constexpr std::ptrdiff_t kMaxParts = 64;  // TOSA's level 8K allows no longer list.
-  Values parts = operands;
-  while (parts.size() > 1) {
-    Values joined;
-    for (auto part = parts.begin(); part != parts.end();) {
-      const auto end = part + std::min(kMaxParts, parts.end() - part);
-      joined.push_back(
-          end - part == 1 ? *part : tosa::concat({part, end}, node.attributes().integer("dim")));
-      part = end;
-    }
-    parts = std::move(joined);
-  }
-  return parts[0];
+  return tosa::nested_concat(operands, node.attributes().integer("dim"));
 }
 
 Value lower_pad(Value node, const Values& operands) {

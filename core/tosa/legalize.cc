@@ -12,15 +12,8 @@ namespace paddock::tosa {
 namespace {
 
 Value nest_long_concat(ir::Graph& target, Value node, ir::Values parts) {
-  while (node.is(kConcat) && parts.size() > kMaxConcatParts) {
-    ir::Values groups;
-    for (auto first = parts.begin(); first != parts.end();) {
-      const auto last = std::ranges::next(first, kMaxConcatParts, parts.end());
-      groups.push_back(last - first == 1 ? *first : target.add_like(node, {first, last}));
-      first = last;
-    }
-    parts = std::move(groups);
-  }
+  if (node.is(kConcat) && parts.size() > kMaxConcatParts)
+    return nested_concat(std::move(parts), node.attributes().integer("axis"));
   return target.add_like(node, std::move(parts));
 }
 
@@ -35,6 +28,19 @@ ir::Graph without_int_profile(const ir::Graph& graph) {
 }
 
 }  // namespace
+
+Value nested_concat(ir::Values parts, std::int64_t axis) {
+  while (parts.size() > 1) {
+    ir::Values groups;
+    for (auto first = parts.begin(); first != parts.end();) {
+      const auto last = std::ranges::next(first, kMaxConcatParts, parts.end());
+      groups.push_back(last - first == 1 ? *first : concat({first, last}, axis));
+      first = last;
+    }
+    parts = std::move(groups);
+  }
+  return parts[0];
+}
 
 ir::Graph legalize(const ir::Graph& graph, const Spec& spec) {
   ir::Graph nested = ir::rebuild(graph, nest_long_concat);
