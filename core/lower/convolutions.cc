@@ -79,6 +79,12 @@ bool are_integer_weights(Value weight) {
          std::ranges::count(zeros, zeros[0]) == std::ssize(zeros);
 }
 
+// Of a filter's bias and sums on every target: Ethos-U55 and U65 keep an int48 in 40 bits.
+double sum_limit(const Fixed& x) {
+  constexpr std::int64_t kHighestInt40 = (std::int64_t{1} << 39) - 1;
+  return static_cast<double>(std::min(highest(accumulator_dtype(x)), kHighestInt40));
+}
+
 // A channel that training has nearly switched off has so fine a scale that its bias overflows the
 // accumulator. Its weights then hardly matter, and can be coarser. False if they are not constant.
 bool make_room_for_bias(Filter& filter, std::vector<double>& scales, std::span<const double> bias,
@@ -134,8 +140,7 @@ double bound_by_weights(const Filter& filter) {
 // if even a single channel has too many taps.
 std::vector<Accumulator> accumulate(Value node, const Filter& filter, const Fixed& x,
                                     const std::vector<double>& scales) {
-  const Dtype wide = accumulator_dtype(x);
-  const auto limit = static_cast<double>(highest(wide));
+  const double limit = sum_limit(x);
   double bias = 0;
   for (const double one : filter.bias.constant()->reals()) bias = std::max(bias, std::abs(one));
   double bound = bias + bound_by_types(filter, x);
@@ -153,7 +158,8 @@ std::vector<Accumulator> accumulate(Value node, const Filter& filter, const Fixe
     part.input = slice(filter.input, axis, start, length);
     part.weight = slice(filter.weight, 1, start, length);
     parts.push_back({convolve(node, part), scales, bias + bound_by_types(part, x)});
-    part.bias = x.value.graph().constant(ir::Tensor::filled(wide, filter.bias.shape(), 0));
+    part.bias =
+        x.value.graph().constant(ir::Tensor::filled(filter.bias.dtype(), filter.bias.shape(), 0));
     bias = 0;
   }
   return parts;
@@ -175,13 +181,12 @@ std::optional<Fixed> integer_convolution(Value node, const Forms& forms) {
   scales.resize(channels, quantization.scales[0]);
   for (double& scale : scales) scale *= x->scale;
 
-  const Dtype wide = accumulator_dtype(*x);
   Filter filter{x->value, forms.plain(weight), {}, x->zero_point, quantization.zero_points[0]};
-  if (!make_room_for_bias(filter, scales, bias, static_cast<double>(highest(wide)) / 2))
-    return std::nullopt;
+  if (!make_room_for_bias(filter, scales, bias, sum_limit(*x) / 2)) return std::nullopt;
   for (std::int64_t channel = 0; channel < channels; ++channel)
     bias[channel] = std::round(bias[channel] / scales[channel]);
-  filter.bias = x->value.graph().constant(ir::Tensor::from_reals(wide, {channels}, bias));
+  filter.bias =
+      x->value.graph().constant(ir::Tensor::from_reals(accumulator_dtype(*x), {channels}, bias));
 
   const std::vector<Accumulator> parts = accumulate(node, filter, *x, scales);
   if (parts.empty()) return std::nullopt;

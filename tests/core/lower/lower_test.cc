@@ -82,6 +82,9 @@ class QuantizedGraph : public testing::Test {
     std::string operators;
     for (const Value node : lowered.nodes()) {
       EXPECT_TRUE(allows_floats_ || !is_float(node.dtype())) << node.op().name;
+      if (node.is(ir::kConstant) && node.dtype() == Dtype::Int48) {
+        for (const double bias : node.constant()->reals()) EXPECT_LT(std::abs(bias), 0x1p39);
+      }
       if (tosa::is_tosa(node) && !node.is(tosa::kReshape) && !node.operands().empty())
         operators += tosa::operator_name(node) + " ";
     }
@@ -135,6 +138,12 @@ TEST_F(QuantizedGraph, ABiasFarBeyondADeadChannelsScaleDoesNotOverflow) {
   expect_within(1, layer, codes(Dtype::Int8, 0.02));
 }
 
+TEST_F(QuantizedGraph, ADeadChannelsBiasFitsTheFortyBitsOfAnEthosU55) {
+  const Value layer = linear(input({9, 16}, codes(Dtype::Int16, 1e-4)),
+                             weights({2, 16}, {1e-9, 0.002}), floats({1.5, 0}));
+  expect_within(1, layer, codes(Dtype::Int16, 1e-3));
+}
+
 TEST_F(QuantizedGraph, WideIntermediatesNeedNoQuantizeOfTheirOwn) {
   const Value a = input({8, 40}, codes(Dtype::Int8, 0.1, 20));
   const Value b = input({8, 40}, codes(Dtype::Int16, 3e-4));
@@ -184,6 +193,21 @@ TEST_F(QuantizedGraph, AConvolutionThatCouldOverflowIsSummedInParts) {
   const Value filters = steady_weights({2, 8000, 3, 3}, 0x1p-16, {127, -128});
   expect_within(1, x.graph().add(kConvolution, {x, filters}, window.attributes()),
                 codes(Dtype::Int8, 1.25));
+}
+
+TEST_F(QuantizedGraph, SumsOfInt16BeyondFortyBitsAreTakenInParts) {
+  const Value x = steady_input({2, 140'000}, codes(Dtype::Int16, 0x1p-15), {-32768, 16384});
+  const Value layer = linear(x, steady_weights({2, 140'000}, 0x1p-16, {127, -128}));
+  EXPECT_EQ(expect_within(1, layer, codes(Dtype::Int8, 2.5)),
+            "SLICE SLICE CONV2D SLICE SLICE CONV2D RESCALE RESCALE ADD RESCALE ");
+}
+
+TEST_F(QuantizedGraph, EachPartOfASumMeetsItsOwnWeights) {
+  const Value x = input({1, 8000, 3, 3}, codes(Dtype::Int8, 0x1p-8, -128));
+  const Value filters = input({2, 8000, 3, 3}, codes(Dtype::Int8, 0x1p-7));
+  const Window window{{3, 3}, {1, 1}, {1, 1}, {0, 0}, {0, 0}};
+  const Value layer = x.graph().add(kTransposedConvolution, {x, filters}, window.attributes());
+  EXPECT_TRUE(expect_within(1, layer, codes(Dtype::Int8, 4)).contains("ADD"));
 }
 
 TEST_F(QuantizedGraph, ALayerWhoseWeightsCannotOverflowStaysWhole) {
