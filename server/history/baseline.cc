@@ -13,12 +13,15 @@
 #include "proto/reports/compare.h"
 #include "proto/reports/regression.h"
 #include "server/common/refusal.h"
+#include "server/store/retention.h"
 
 namespace paddock::server {
 namespace {
 
+using google::protobuf::util::TimeUtil;
+
 constexpr int kMostAcceptances = 20;
-// Bounds the results that must be read to see whether one has lapsed, and that retention must keep.
+// From its job's submit. Bounds the results that must be read to see whether one has lapsed.
 constexpr std::chrono::days kLifeOfAcceptance{30};
 constexpr std::size_t kLongestReason = 4096;
 
@@ -43,10 +46,11 @@ class History {
     return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
   }
 
-  // An acceptance holds on its own branch, and on the baseline's so that the merge passes too.
+  // An acceptance holds on its own branch, and on the baseline's so that the merge passes too. It
+  // ends once retention may have deleted a later result, by which it could have lapsed.
   std::vector<PastJob> accepted_since(WallTime time, const std::string& branch) const {
-    return newest("accepted = 1 AND created > $6 AND $7 IN (branch, $5)", {time, branch},
-                  kMostAcceptances);
+    return newest("accepted = 1 AND created > $6 AND $7 IN (branch, $5)",
+                  {std::max(time, retained_since(sql_)), branch}, kMostAcceptances);
   }
 
  private:
@@ -139,10 +143,17 @@ void accept_regression(v1::Job& job, const std::string& by, const std::string& r
                               "replace that file with this job's report",
                               job.id(), job.spec().baseline().report().name()));
   }
+  if (from_microseconds(TimeUtil::TimestampToMicroseconds(job.created())) + kLifeOfAcceptance <=
+      wall_time()) {
+    throw Refusal(Refusal::Reason::WrongState,
+                  fmt::format("job {} is over {} days old, so accepting it would cover no other: "
+                              "run it again, and accept that job",
+                              job.id(), kLifeOfAcceptance.count()));
+  }
   v1::Acceptance& acceptance = *job.mutable_acceptance();
   acceptance.set_by(by);
   acceptance.set_reason(reason);
-  *acceptance.mutable_time() = google::protobuf::util::TimeUtil::GetCurrentTime();
+  *acceptance.mutable_time() = TimeUtil::GetCurrentTime();
 }
 
 }  // namespace paddock::server

@@ -1,4 +1,4 @@
-// The thread that starts child processes, hears of their ends, and serves timers and HTTP.
+// The thread that starts child processes, hears of their ends, and serves timers and signals.
 #pragma once
 
 #include <functional>

@@ -78,10 +78,22 @@ void drop_indexes(Sql& sql, WallTime cutoff) {
 
 void collect_garbage(Database& database, const Holdings& holdings, WallTime cutoff,
                      const std::stop_token& stop) {
+  database.write([&](Sql& sql) {
+    sql.execute(
+        "INSERT INTO counters VALUES ('retained_since', $1) "
+        "ON CONFLICT (name) DO UPDATE SET value = $1 WHERE counters.value < $1",
+        {cutoff});
+  });
   if (!sift_jobs(database, holdings, cutoff, stop)) return;
   database.write([&](Sql& sql) { drop_indexes(sql, cutoff); });
   while (!stop.stop_requested() && holdings.collect(cutoff)) {
   }
+}
+
+WallTime retained_since(Sql& sql) {
+  const std::optional<Row> row =
+      sql.first("SELECT value FROM counters WHERE name = 'retained_since'");
+  return row ? row->front().time() : WallTime();
 }
 
 void keep_collecting(Database& database, const Holdings& holdings, Duration retention,

@@ -12,6 +12,9 @@ namespace paddock::server {
 void collect_garbage(Database& database, const Holdings& holdings, WallTime cutoff,
                      const std::stop_token& stop = {});
 
+// No job that was submitted after this has been deleted.
+WallTime retained_since(Sql& sql);
+
 // Collects at once, and then from time to time until it is stopped.
 void keep_collecting(Database& database, const Holdings& holdings, Duration retention,
                      const std::stop_token& stop);

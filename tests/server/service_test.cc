@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "server/access/call_rate.h"
+#include "server/history/baseline.h"
 #include "server/history/listing.h"
 #include "server/store/backup.h"
 #include "server/store/retention.h"
@@ -330,6 +331,25 @@ TEST_F(AcceptanceTest, CoversItsMergeOnce) {
   EXPECT_TRUE(passes("main", 2000));
   EXPECT_TRUE(passes("main", 1000));
   EXPECT_FALSE(passes("main", 2000));
+}
+
+TEST_F(AcceptanceTest, StaysLapsedWhenRetentionDeletesItsMerge) {
+  EXPECT_TRUE(passes("main", 2000));
+  EXPECT_TRUE(passes("main", 1000));
+  now = now.load() + std::chrono::days(8);
+  collect_garbage(storage.database(), holdings, now.load() - std::chrono::days(7));
+  EXPECT_FALSE(passes("main", 2000));
+}
+
+TEST_F(AcceptanceTest, IsRefusedForAJobTooOldToCoverAnother) {
+  instructions = 3000;
+  Job regressed = run_to_the_end();
+  Job old = regressed;
+  old.mutable_created()->set_seconds(old.created().seconds() -
+                                     std::chrono::seconds(31 * 24h).count());
+  EXPECT_EQ(refusal_of([&] { accept_regression(old, "", ""); }), WrongState);
+  accept_regression(regressed, "", "");
+  EXPECT_TRUE(regressed.has_acceptance());
 }
 
 TEST_F(ServiceTest, WhatAKilledCompileStoredIsCollected) {
