@@ -1,5 +1,8 @@
 #include "server/steps/work.h"
 
+#include <cstdint>
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "core/backends/bundle/bundle.h"
@@ -9,6 +12,7 @@
 #include "core/tosa/file/file.h"
 #include "core/tosa/ops.h"
 #include "core/trial/npz.h"
+#include "server/common/descriptor.h"
 #include "server/common/messages.h"
 #include "server/process/version.h"
 #include "server/steps/accuracy.h"
@@ -130,12 +134,26 @@ void add_run(Result& result, const Compilation& compilation, const Target& targe
   if (target.backend == Backend::EthosU) *run.mutable_host_outputs() = host_outputs();
 }
 
+// Arm's tools fail on a full disk just as they do on a layer that they cannot take, and that layer
+// would be left to the CPU. Their files are a few copies of the graph.
+void demand_room_for_tools(const Target& target, std::uint64_t model_bytes) {
+  constexpr std::uint64_t kSpareBytes = std::uint64_t{16} << 20;
+  constexpr std::uint64_t kCopies = 4;
+  if (target.backend != Backend::EthosU && target.backend != Backend::Vgf) return;
+  const std::filesystem::path scratch = std::filesystem::temp_directory_path();
+  if (std::filesystem::space(scratch).available >= kSpareBytes + kCopies * model_bytes) return;
+  throw file_refusal("write", scratch, std::make_error_code(std::errc::no_space_on_device));
+}
+
 Compilation compile_model(const v1::JobSpec& spec, const CompileOptions& options,
                           const UserData& data, const Tools& tools, const Blobs& blobs) {
   const std::string model = blobs.read(spec.model().blob());
   if (pte::is_pte_file(bytes_of(model))) return adopt_pte(bytes_of(model), spec, options.target);
   if (auto missing = find_missing_tool(options.target, tools)) throw *std::move(missing);
-  return compile(bytes_of(model), options, data);
+  demand_room_for_tools(options.target, model.size());
+  Compilation compilation = compile(bytes_of(model), options, data);
+  demand_room_for_tools(options.target, model.size());  // The disk may have filled meanwhile.
+  return compilation;
 }
 
 }  // namespace

@@ -162,7 +162,7 @@ std::optional<v1::Fault> find_wrapped_counter(const RunRequest& request,
   constexpr std::uint64_t kFastestClockHz = 1'000'000'000;
   constexpr double kMostOfAWrap = 0.75 * 0x1p32;
   if (!measurements.has_cycles()) return std::nullopt;
-  // The warm-up makes up for the first call, which the repeats stand for.
+  // The first call runs as a warm-up and then as each repeat, and every other call once.
   const double seconds =
       in_seconds(run_time) / (measurements.spread().repeats() + request.input.calls_size());
   const double passed = seconds * static_cast<double>(clock_hz.value_or(kFastestClockHz));
