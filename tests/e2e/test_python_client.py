@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from google.protobuf.json_format import MessageToJson
 
 from harness import EXAMPLE, INPUTS, MODEL, Daemon
 from programs import PADDOCK
@@ -47,6 +48,8 @@ def test_a_failed_job_raises_and_keeps_its_report(client, daemon):
     assert not raised.value.job.report.budgets[0].passed
     job = client.compile(MODEL, server=daemon.address, budgets={"slow": 1}, check=False)
     assert job.state == "FAILED"
+    assert job.report.outcome == job.report.FAILED
+    assert job.report.failure.kind == job.report.failure.OVER_BUDGET
     with pytest.raises(client.JobFailedError):
         _ = job.outputs
 
@@ -56,6 +59,9 @@ def test_a_failed_job_raises_and_keeps_its_report(client, daemon):
     [
         ({"taget": "vgf"}, TypeError, "try 'target'"),
         ({"io": "int4"}, ValueError, "float, int8"),
+        ({"budgets": {"slow": "24KiB"}}, ValueError, r"budgets\['slow'\] is '24KiB'"),
+        ({"budgets": {"latency": 2.5}}, ValueError, "nanoseconds"),
+        ({"regions": {"fast": -1}}, ValueError, r"regions\['fast'\] is -1"),
         ({"calibration": []}, ValueError, "no samples"),
         ({"calibration": [np.zeros(2), np.zeros(3)]}, ValueError, "sample 1"),
         ({"max_regression": 0.1}, TypeError, "needs a baseline"),
@@ -127,6 +133,22 @@ def test_an_accepted_regression_holds_for_its_branch_and_the_merge(client, daemo
         assert outcome("other", wasteful)[1] == "REGRESSED"
         assert outcome("main", wasteful)[1] == "ACCEPTED"
         assert outcome("other", wasteful)[1] == "PASSED"
+
+
+def test_a_saved_report_is_a_baseline_that_accept_does_not_lift(client, daemon, tmp_path):
+    def run(**options):
+        return client.run(MODEL, server=daemon.address, check=False, **options)
+
+    baseline = tmp_path / "baseline.json"
+    baseline.write_text(MessageToJson(run(io="int8", budgets={"cycles": 2e6}).report))
+    assert run(io="int8", baseline=baseline).state == "SUCCEEDED"
+    with pytest.warns(UserWarning, match="accept does not apply"):
+        failure = run(io="float", baseline=baseline, accept=True).report.failure
+    assert failure.kind == failure.REGRESSED
+
+    baseline.write_text(MessageToJson(run(budgets={"slow": 1}).report))
+    with pytest.raises(client.ServiceError, match="its job failed as OVER_BUDGET"):
+        run(baseline=baseline)
 
 
 def test_a_wait_outlasts_a_restart_of_the_daemon(client, tone, tmp_path):

@@ -1,7 +1,9 @@
 """The keyword arguments of a job, and the spec that they stand for."""
 
 import difflib
+import numbers
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, TypedDict, TypeVar
@@ -52,6 +54,7 @@ class Options(TypedDict, total=False):
     baseline: str | os.PathLike[str]
     #: A fraction: 0.02 is 2%, and the default.
     max_regression: float
+    #: A regression from the branch is intended.
     accept: bool
 
     labels: Sequence[str]
@@ -73,6 +76,16 @@ def choose(name: str, value: str, choices: Mapping[str, T]) -> T:
     return choices[value]
 
 
+def whole(option: str, name: str, value: object) -> int:
+    """Takes 2e6 too, which protobuf would refuse without naming the option."""
+    if not isinstance(value, numbers.Real) or value < 0 or value % 1 != 0:
+        raise ValueError(
+            f"{option}[{name!r}] is {value!r}, and must be a whole number: "
+            "bytes as in 64 * 1024, a count, or for latency nanoseconds"
+        )
+    return int(float(value))
+
+
 def as_list(names: Sequence[str]) -> list[str]:
     """A lone string is one name, not its letters."""
     return [names] if isinstance(names, str) else list(names)
@@ -87,7 +100,7 @@ def set_compile_options(message: CompileOptions, options: Options) -> None:
     for name, shape in options.get("shapes", {}).items():
         message.shapes.add(input=name, dimensions=shape)
     for name, size in options.get("regions", {}).items():
-        message.memory.capacities.add(region=name, capacity_bytes=size)
+        message.memory.capacities.add(region=name, capacity_bytes=whole("regions", name, size))
 
 
 def set_quantization(spec: JobSpec, options: Options, upload: Upload) -> None:
@@ -117,14 +130,17 @@ def set_baseline(spec: JobSpec, options: Options, upload: Upload) -> None:
         return
     if isinstance(baseline, str) and not baseline.endswith(".json"):
         spec.baseline.branch = plain_branch(baseline)
+        spec.baseline.accept = options.get("accept", False)
     else:
         spec.baseline.report.CopyFrom(upload("report.json", Path(baseline)))
+        # Nothing would remember the acceptance, so the merge would fail.
+        if options.get("accept"):
+            warnings.warn(f"accept does not apply to a file; replace {baseline}", stacklevel=1)
     margin = options.get("max_regression", DEFAULT_MAX_REGRESSION)
     # Someone who means 2% and writes 2 would have no gate.
     if not 0 <= margin < 1:
         raise ValueError(f"max_regression is {margin}, and must be a fraction: 0.02 is 2%")
     spec.baseline.max_regression = margin
-    spec.baseline.accept = options.get("accept", False)
 
 
 def to_spec(options: Options, upload: Upload) -> JobSpec:
@@ -136,7 +152,7 @@ def to_spec(options: Options, upload: Upload) -> JobSpec:
     )
     spec.run.labels.extend(as_list(options.get("labels", ())))
     for name, limit in options.get("budgets", {}).items():
-        spec.budgets.add(name=name, limit=limit)
+        spec.budgets.add(name=name, limit=whole("budgets", name, limit))
     set_compile_options(spec.options, options)
     set_quantization(spec, options, upload)
     set_baseline(spec, options, upload)
