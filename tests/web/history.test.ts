@@ -1,3 +1,6 @@
+import { writeFileSync } from "node:fs";
+import path from "node:path";
+
 import { expect } from "@playwright/test";
 
 import { type Daemon, EXAMPLE } from "./daemon";
@@ -70,4 +73,43 @@ test("a trend marks budgets and regressions, and one can be accepted", async ({ 
   await expect(page.getByRole("status")).toContainText("The caller needs floats");
   await page.getByRole("link", { name: "Trend", exact: true }).click();
   await expect(cycles.locator(".point").last()).toHaveClass(/accepted/);
+});
+
+test("a regression from a file offers no acceptance", async ({ page, daemon, newFolder }) => {
+  const id = await commit(daemon, "filed", "1111111", "INT8");
+  const { report } = await daemon.call<{ report: object }>("GetJob", { id });
+  const file = path.join(newFolder(), "baseline.json");
+  writeFileSync(file, JSON.stringify(report));
+  const baseline = { report: await daemon.upload(file) };
+
+  await page.goto(`/jobs/${await commit(daemon, "filed", "2222222", "FLOAT", { baseline })}`);
+  await expect(page.getByRole("alert")).toContainText("--update-baseline");
+  await expect(page.getByRole("button", { name: "Accept…" })).toHaveCount(0);
+});
+
+test("a target with a clock has a trend of latency, with its budget", async ({ page, daemon }) => {
+  const target_file = JSON.stringify({ extends: "cortex-m55", clock_hz: 100e6 });
+  const clocked = (hash: string, io: string, budgets: object[]) =>
+    commit(daemon, "clocked", hash, io, { options: { io, target_file }, budgets });
+  const limit = 10 * (await cyclesOf(daemon, await clocked("1111111", "INT8", [])));
+  await clocked("2222222", "FLOAT", [{ name: "latency", limit }]);
+
+  await page.goto("/trends?project=default&model=clocked&target=cortex-m55&branch=main");
+  const latency = card(page, "Latency");
+  await expect(latency.locator(".point")).toHaveClass([/plain/, /over-budget/]);
+  await expect(latency.locator(".budget")).toHaveAttribute("d", /^M/);
+  await expect(latency).toContainText(`budget ${Number((limit / 1e6).toPrecision(4))} ms`);
+});
+
+test("cycles that leave out operators are no saving", async ({ page, daemon, model }) => {
+  const spec = { action: "COMPILE", model_name: "split", options: { target: "ethos-u55-128" } };
+  await daemon.run(EXAMPLE, spec);
+  const partial = grouped(await cyclesOf(daemon, await daemon.run(model("split.pt2"), spec)));
+
+  await page.goto("/jobs?model=split&target=ethos-u55-128");
+  await expect(rows(page, "Jobs").first()).toContainText(`over ${partial}`);
+  await page.goto("/trends?project=default&model=split&target=ethos-u55-128");
+  await expect(card(page, "Cycles")).toContainText("estimated, incomplete");
+  await expect(card(page, "Cycles").locator(".line")).toHaveAttribute("d", /^M[^L]+M[^L]+$/);
+  await expect(card(page, "Cycles").locator(".delta")).toHaveCount(0);
 });

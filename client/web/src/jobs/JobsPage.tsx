@@ -6,14 +6,14 @@ import { Link } from "react-router-dom";
 import { rpc } from "../api/client";
 import type { Job } from "../api/messages";
 import { LIST_POLL_MS, rpcQuery, useMaySubmit } from "../api/queries";
-import { ABSENT, bytes, count } from "../ui/format";
+import { ABSENT, bytes } from "../ui/format";
 import { Page } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { comparePath, jobPath, useUrlQuery } from "../ui/url";
 import { JobFilters, useJobFilters } from "./JobFilters";
-import { JobStatus, modelOf, ramOf, SourceLabel, targetOf } from "./labels";
+import { cyclesOf, JobStatus, modelOf, ramOf, SourceLabel, targetOf } from "./labels";
 import { SubmitButton } from "./Submissions";
 
 const PAGE_SIZE = 25;
@@ -22,7 +22,7 @@ function Cycles({ job: { summary } }: { job: Job }) {
   if (summary?.cycles === undefined) return ABSENT;
   return (
     <>
-      {count(summary.cycles)}
+      {cyclesOf(summary)}
       <small>{summary.cycleSource.toLowerCase()}</small>
     </>
   );

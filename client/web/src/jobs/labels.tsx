@@ -4,7 +4,7 @@ import { GitBranch, GitCommitHorizontal } from "lucide-react";
 import type { Failure_Kind, Job, Source, Summary } from "../api/messages";
 import { isFinished } from "../api/queries";
 import { Badge } from "../ui/Badge";
-import { shortCommit, words } from "../ui/format";
+import { count, shortCommit, words } from "../ui/format";
 import { sum } from "../ui/numbers";
 
 const FAILURES: Partial<Record<Failure_Kind, string>> = {
@@ -32,6 +32,10 @@ export function targetOf({ summary, spec }: Job): string {
 
 export function ramOf(summary: Summary | undefined): number | undefined {
   return summary && sum(summary.regions.map((region) => region.value));
+}
+
+export function cyclesOf(summary: Summary | undefined): string {
+  return (summary?.partialCycles ? "over " : "") + count(summary?.cycles);
 }
 
 /** It regressed, someone meant it to, and nothing else is wrong with it. */

@@ -72,7 +72,10 @@ function AcceptButton({ id }: { id: string }) {
               accepting.mutate();
             }}
           >
-            <p>Later jobs of this model and target may then do as badly as this one, and pass.</p>
+            <p>
+              For up to 30 days, later jobs of this model, target and branch may then do as badly as
+              this one, and pass. So may the merge.
+            </p>
             <Field label="Why it is intended" hint="optional">
               <input
                 data-autofocus
@@ -100,7 +103,9 @@ function Remedy({ text }: { text: string }) {
 
 function FailureNotice({ job, failure }: { job: Job; failure: Failure }) {
   const { acceptance } = job;
-  const acceptable = useMaySubmit() && failure.kind === "REGRESSED" && !acceptance;
+  // A regression from a file is accepted by replacing the file.
+  const acceptable =
+    useMaySubmit() && failure.kind === "REGRESSED" && !acceptance && !job.spec?.baseline?.report;
   return (
     <Callout
       tone={acceptance ? "warning" : "bad"}

@@ -12,7 +12,7 @@ import { Card, Facts } from "../ui/layout";
 
 import { fullTime } from "../ui/Time";
 import { jobPath } from "../ui/url";
-import type { Point, Trend } from "./series";
+import { basisOf, type Point, type Trend } from "./series";
 
 const HEIGHT = 170;
 /** A budget over this many times the figure would flatten the line, and is drawn out of scale. */
@@ -77,7 +77,7 @@ function PointTip({
       <Facts
         facts={[
           ["Figure", amount(figure, value)],
-          ["Source", figure === "cycles" && job.summary?.cycleSource.toLowerCase()],
+          ["Source", basisOf(job, figure)],
           ["Change", previous && <Delta before={previous.value} after={value} />],
           ["Budget", budget !== undefined && amount(figure, budget)],
           ["Job", <JobStatus job={job} />],
@@ -99,6 +99,11 @@ function rangeOf(points: Point[]): [number, number] {
   const [low, high] = [Math.min(...shown), Math.max(...shown)];
   const margin = Math.max((high - low) / 4, high / 50, 1);
   return [Math.max(0, low - margin), high + margin];
+}
+
+function tickLabel({ figure, inBytes }: Trend, value: number): string {
+  if (inBytes) return bytes(value, 2);
+  return figure === "latency" ? amount(figure, value) : compact(value);
 }
 
 function BudgetLine({ points, x, y }: { points: Point[]; x: Scale; y: Scale }) {
@@ -156,7 +161,7 @@ export function TrendChart({ trend, jobs }: { trend: Trend; jobs: Job[] }) {
   );
 
   const latest = points.at(-1);
-  const source = figure === "cycles" && latest?.job.summary?.cycleSource.toLowerCase();
+  const source = latest && basisOf(latest.job, figure);
   const budget = latest?.budget !== undefined && `budget ${amount(figure, latest.budget)}`;
   const headline = (
     <>
@@ -172,7 +177,7 @@ export function TrendChart({ trend, jobs }: { trend: Trend; jobs: Job[] }) {
         height={HEIGHT}
         yTicks={ticks.map((value) => ({
           at: y(value),
-          label: inBytes ? bytes(value, 2) : compact(value),
+          label: tickLabel(trend, value),
         }))}
         xTicks={itemTicks((index) => commitOf(jobs[index]).slice(0, 8))}
         hit={hit}

@@ -5,8 +5,8 @@ import { Link, Navigate, useNavigate } from "react-router-dom";
 import { rpc } from "../api/client";
 import type { Job, Series } from "../api/messages";
 import { rpcQuery } from "../api/queries";
-import { JobStatus, ramOf } from "../jobs/labels";
-import { count, counted, exactBytes } from "../ui/format";
+import { cyclesOf, JobStatus, ramOf } from "../jobs/labels";
+import { counted, exactBytes } from "../ui/format";
 import { Card, Field, Page } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
@@ -66,7 +66,7 @@ function JobList({ jobs }: { jobs: Job[] }) {
       ),
     },
     { title: "Status", cell: (job) => <JobStatus job={job} /> },
-    { title: "Cycles", numeric: true, cell: (job) => count(job.summary?.cycles) },
+    { title: "Cycles", numeric: true, cell: (job) => cyclesOf(job.summary) },
     { title: "RAM", numeric: true, minor: true, cell: (job) => exactBytes(ramOf(job.summary)) },
     {
       title: "Flash",

@@ -1,7 +1,7 @@
 // From the jobs of a series to the points of its charts.
 import type { Job, Series, Summary } from "../api/messages";
 import { isAccepted } from "../jobs/labels";
-import { words } from "../ui/format";
+import { NANOSECONDS_PER_MILLISECOND, words } from "../ui/format";
 import { href } from "../ui/url";
 
 export function trendPath({ project, modelName, target, branch }: Series): string {
@@ -32,12 +32,20 @@ function valueOf(summary: Summary, figure: string): number | undefined {
     case "cycles":
     case "instructions":
       return summary[figure];
+    case "latency":
+      return summary.milliseconds && summary.milliseconds * NANOSECONDS_PER_MILLISECOND;
     case "flash":
       return summary.flashBytes;
     default:
       // A summary leaves out the regions that are empty.
       return summary.regions.find(({ name }) => name === figure)?.value ?? 0;
   }
+}
+
+/** How a figure that depends on cycles was obtained. Only those obtained alike can be compared. */
+export function basisOf({ summary }: Job, figure: string): string | undefined {
+  if (!summary || (figure !== "cycles" && figure !== "latency")) return undefined;
+  return summary.cycleSource.toLowerCase() + (summary.partialCycles ? ", incomplete" : "");
 }
 
 function markOf(job: Job, figure: string, grew: boolean): Point["mark"] {
@@ -57,8 +65,7 @@ function pointsOf(jobs: Job[], figure: string): Point[] {
     const value = summary && valueOf(summary, figure);
     if (!summary || value === undefined) continue;
     const last = points.at(-1);
-    const comparable =
-      figure !== "cycles" || last?.job.summary?.cycleSource === summary.cycleSource;
+    const comparable = last && basisOf(last.job, figure) === basisOf(job, figure);
     points.push({
       job,
       index,
@@ -78,7 +85,7 @@ export function trendsOf(jobs: Job[]): Trend[] {
     jobs.flatMap((job) => job.summary?.regions.map(({ name }) => name) ?? []),
   );
   const figures = [
-    ...["cycles", "instructions"].map((figure) => ({
+    ...["cycles", "latency", "instructions"].map((figure) => ({
       figure,
       title: words(figure),
       inBytes: false,

@@ -62,10 +62,12 @@ export function decibels(value: number): string {
   return value >= EXACT_DB ? "exact" : `${oneDecimal(value)} dB`;
 }
 
+export const NANOSECONDS_PER_MILLISECOND = 1e6;
+
 /** A figure under the name that budgets and comparisons give it, in its unit. */
 export function amount(figure: string, value: number | undefined): string {
   if (value === undefined) return ABSENT;
-  if (figure === "latency") return duration(value / 1e6);
+  if (figure === "latency") return duration(value / NANOSECONDS_PER_MILLISECOND);
   return figure === "cycles" || figure === "instructions" ? count(value) : exactBytes(value);
 }
 
