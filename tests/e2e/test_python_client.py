@@ -143,7 +143,7 @@ def test_a_saved_report_is_a_baseline_that_accept_does_not_lift(client, daemon, 
     baseline.write_text(MessageToJson(run(io="int8", budgets={"cycles": 2e6}).report))
     assert run(io="int8", baseline=baseline).state == "SUCCEEDED"
     with pytest.warns(UserWarning, match="accept does not apply"):
-        failure = run(io="float", baseline=baseline, accept=True).report.failure
+        failure = run(io="float", baseline=baseline, max_regression=0, accept=True).report.failure
     assert failure.kind == failure.REGRESSED
 
     baseline.write_text(MessageToJson(run(budgets={"slow": 1}).report))
