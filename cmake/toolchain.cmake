@@ -6,10 +6,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
-# Designated initializers leave fields out on purpose, and GCC 12's -Wrestrict misfires inside
-# std::string (GCC bug 105329).
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# Designated initializers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # In GCC 12 these misfire: inside std::string (bug 105329), inside std::vector, and in unity
+  # builds, whose sources it takes for headers.
+  add_compile_options(-Wno-restrict -Wno-free-nonheap-object -Wno-subobject-linkage)
+endif()
 # Float results must not depend on whether the host has a fused multiply-add.
 add_compile_options(-ffp-contract=off)
 
