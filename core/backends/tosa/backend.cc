@@ -5,6 +5,7 @@
 
 #include "core/backends/refused.h"
 #include "core/backends/tosa/compile_specs.h"
+#include "core/backends/tosa/inner_edges.h"
 #include "core/backends/tosa/method_builder.h"
 #include "core/backends/tosa/partition.h"
 #include "core/tosa/edge_ops.h"
@@ -128,8 +129,7 @@ class Assembler {
     }
     // Conversions keep a layout, so an output's must start at the tensor that they convert.
     for (std::size_t i = 0; i < signature_.outputs.size(); ++i) {
-      Value source = graph_.outputs()[i].value;
-      while (edge::is_edge(source)) source = source.operand(0);
+      const Value source = unconverted(graph_.outputs()[i].value);
       layouts_.try_emplace(source.id(), Layout::of(signature_.outputs[i]));
     }
   }

@@ -39,6 +39,11 @@ Value spell_out_cast(Value x, ir::Dtype dtype) {
 
 }  // namespace
 
+Value unconverted(Value node) {
+  while (edge::is_edge(node)) node = node.operand(0);
+  return node;
+}
+
 bool can_spell_out(Value node) { return node.dtype() != Bfloat16; }
 
 Value spell_out_edge(Value node, Value x) {

@@ -4,6 +4,9 @@
 
 namespace paddock::tosa {
 
+// What a chain of edge operators converts.
+ir::Value unconverted(ir::Value node);
+
 bool can_spell_out(ir::Value node);
 
 // TOSA operators that compute the same bits as the edge operator `node`, on `x` from another graph.

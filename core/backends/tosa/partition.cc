@@ -14,12 +14,6 @@
 namespace paddock::tosa {
 namespace {
 
-// What a chain of edge operators converts.
-Value source_of(Value node) {
-  while (edge::is_edge(node)) node = node.operand(0);
-  return node;
-}
-
 // The first port that has a value, or a conversion of it.
 class PortIndex {
  public:
@@ -44,11 +38,11 @@ class PortIndex {
   };
 
   void add(const std::string& name, Value value) {
-    entries_.try_emplace(source_of(value).id(), name, entries_.size());
+    entries_.try_emplace(unconverted(value).id(), name, entries_.size());
   }
 
   Entry find(Value value) const {
-    const auto found = entries_.find(source_of(value).id());
+    const auto found = entries_.find(unconverted(value).id());
     return found != entries_.end()
                ? found->second
                : Entry{value.origin().node, std::numeric_limits<std::size_t>::max()};
