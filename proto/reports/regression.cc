@@ -27,6 +27,12 @@ bool outgrows(const v1::Change& change, double margin) {
   return growth / static_cast<double>(change.before()) > margin;
 }
 
+// A program with no operator on its NPU has no cycle count at all.
+bool has_left_the_npu(const v1::Report& before, const v1::Report& after) {
+  return before.memory().has_npu() && !after.profile().has_cycles() &&
+         after.graph().fallback_ops_size() > before.graph().fallback_ops_size();
+}
+
 v1::Comparison compare_within(double margin, const v1::Report& before, const v1::Report& after) {
   v1::Comparison comparison = compare(before, after);
   // An operator that leaves the NPU also leaves the count, and must not pass for a saving.
@@ -36,6 +42,10 @@ v1::Comparison compare_within(double margin, const v1::Report& before, const v1:
     if (total.name() == kStack || !total.has_before()) continue;
     total.set_regressed(total.incomparable() ? lost_operators && total.name() == kCycles
                                              : outgrows(total, margin));
+    if (total.name() == kCycles && has_left_the_npu(before, after)) {
+      total.set_incomparable(true);
+      total.set_regressed(true);
+    }
   }
   for (v1::Change& region : *comparison.mutable_regions()) {
     region.set_regressed(outgrows(region, margin));
@@ -54,9 +64,11 @@ bool are_all_accepted(const std::vector<v1::Change>& regressions, const v1::Repo
   std::set<std::string> covered;
   for (const v1::Report& precedent : accepted) {
     for (const v1::Change& figure : figures_of(compare_within(margin, precedent, report))) {
-      if (figure.has_before() && !figure.incomparable() && !figure.regressed()) {
-        covered.insert(figure.name());
-      }
+      const bool compared = figure.has_before() && figure.has_after() && !figure.incomparable();
+      if (compared && !figure.regressed()) covered.insert(figure.name());
+    }
+    if (!precedent.profile().has_cycles() && !report.profile().has_cycles()) {
+      covered.emplace(kCycles);  // Both have left the NPU.
     }
   }
   return std::ranges::all_of(regressions,
@@ -133,9 +145,11 @@ std::string name_baseline(const v1::Baseline& rule, const v1::Report& baseline) 
 // Tells the first figure in full, with the layers behind it, and lists the others.
 std::string describe(const std::vector<v1::Change>& regressions, const v1::Comparison& comparison,
                      const v1::Report& before, const v1::Report& after) {
-  const v1::Change& first = regressions.front();
-  if (first.incomparable()) return describe_lost_operators(before, after);
+  if (std::ranges::any_of(regressions, &v1::Change::incomparable)) {
+    return describe_lost_operators(before, after);
+  }
 
+  const v1::Change& first = regressions.front();
   std::string text =
       fmt::format("{} grew from {} to {}", first.name(), amount_text(first.name(), first.before()),
                   amount_text(first.name(), first.after()));

@@ -168,6 +168,19 @@ TEST(Regression, NorIsASecondOneAndItIsNamed) {
   EXPECT_EQ(judged(one_out, two_out).outcome(), Verdict::PASSED);
 }
 
+TEST(Regression, NorIsLeavingTheNpuAltogether) {
+  const v1::Report on_npu = network(400, "memory { npu { scratch_bytes: 64 } }");
+  v1::Report on_cpu = network(400, "graph { fallback_ops { origin { module: 'head' } } }");
+  on_cpu.clear_profile();
+
+  const Verdict verdict = judged(on_cpu, on_npu);
+  EXPECT_EQ(verdict.outcome(), Verdict::REGRESSED);
+  EXPECT_TRUE(verdict.reason().contains("outside the cycle count, in head (")) << verdict.reason();
+  EXPECT_EQ(judged(on_cpu, on_npu, {network(900)}).outcome(), Verdict::REGRESSED);
+  EXPECT_EQ(judged(on_cpu, on_npu, {on_cpu}).outcome(), Verdict::ACCEPTED);
+  EXPECT_EQ(judged(on_cpu, on_cpu).outcome(), Verdict::PASSED);
+}
+
 TEST(Regression, IsAcceptedOnlyAsFarAsSomeoneAcceptedIt) {
   EXPECT_EQ(judged(network(900), network(), {network(900)}).outcome(), Verdict::ACCEPTED);
   EXPECT_EQ(judged(network(1000), network(), {network(900)}).outcome(), Verdict::REGRESSED);
