@@ -78,6 +78,8 @@ void check_spec(const v1::JobSpec& spec, const std::string& request_id) {
   demand_name(spec.source().branch(), "a branch");
   demand_name(spec.source().commit(), "a commit");
   demand_name(spec.baseline().branch(), "a branch");
+  demand(!spec.has_baseline() || spec.baseline().has_report() || !spec.baseline().branch().empty(),
+         "a baseline needs a branch or a report");
   const double margin = spec.baseline().max_regression();
   demand(std::isfinite(margin) && margin >= 0, "max_regression is a fraction of zero or more");
 }

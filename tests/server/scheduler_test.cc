@@ -298,6 +298,8 @@ TEST_F(SchedulerTest, RefusesWhatItCannotTake) {
   EXPECT_EQ(refusal_after([](auto& s) { s.mutable_source()->set_branch(std::string(257, 'x')); }),
             Invalid);
   EXPECT_EQ(refusal_after([](auto& s) { s.mutable_calibration(); }), Invalid);
+  EXPECT_EQ(refusal_after([](auto& s) { s.mutable_baseline()->set_max_regression(1); }), Invalid);
+  EXPECT_EQ(refusal_after([](auto& s) { s.mutable_baseline()->set_branch(""); }), Invalid);
   EXPECT_EQ(refusal_after([&](auto& s) { *s.mutable_expected() = make_file("", upload("", "x")); }),
             NotFound);
   for (int i = 0; i < 3; ++i) submit();
