@@ -71,6 +71,7 @@ class ReportWriter {
     if (job_.state() == v1::Job::CANCELLED) return "cancelled";
     switch (job_.failure().kind()) {
       case v1::Failure::KIND_UNSPECIFIED: break;
+      case v1::Failure::BAD_INPUT: return "compiled, but an option is wrong";
       case v1::Failure::OVER_BUDGET: return "a budget was not met";
       case v1::Failure::OUTPUT_MISMATCH: return "the outputs are wrong";
       case v1::Failure::INACCURATE: return "not accurate enough";

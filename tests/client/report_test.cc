@@ -165,6 +165,13 @@ TEST(ReportText, ShowsWhichBudgetFailed) {
   EXPECT_TRUE(text.contains("FAIL  slow  2,048 B  1,024 B  200.0%")) << text;
 }
 
+TEST(ReportText, BlamesNoRunForAWrongOption) {
+  v1::Job job = compiled_job();
+  job.set_state(v1::Job::FAILED);
+  job.mutable_failure()->set_kind(v1::Failure::BAD_INPUT);
+  EXPECT_TRUE(report_text(job, {}).contains(": compiled, but an option is wrong\n"));
+}
+
 TEST(ReportText, UsersTextCannotSteerTheTerminal) {
   const std::string hostile = "a\033[2J\nPASS";
   v1::Job job = executed_job();
