@@ -238,7 +238,8 @@ int daemon_main(int argc, char** argv) {
     const Copied copied = app.got_subcommand("backup")
                               ? back_up(storage_settings(flags), flags.backup_folder)
                               : restore(flags.backup_folder, storage_settings(flags));
-    std::puts(fmt::format("copied {} jobs and {} blobs", copied.jobs, copied.blobs).c_str());
+    fmt::print("copied {} job{} and {} blob{}\n", copied.jobs, copied.jobs == 1 ? "" : "s",
+               copied.blobs, copied.blobs == 1 ? "" : "s");
   }
   return 0;
 }

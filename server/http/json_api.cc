@@ -69,7 +69,7 @@ void read_json(std::string_view json, protobuf::Message& message) {
   const auto status = protobuf::util::JsonStringToMessage({json.data(), json.size()}, &message);
   if (status.ok()) return;
   throw Refusal(Refusal::Reason::Invalid,
-                fmt::format("the body is not a {} as JSON: {}", message.GetDescriptor()->name(),
+                fmt::format("the body is no {} in JSON: {}", message.GetDescriptor()->name(),
                             status.message().as_string()));
 }
 

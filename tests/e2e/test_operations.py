@@ -156,7 +156,7 @@ def test_a_backup_of_a_running_daemon_restores(tmp_path, refusal):
     with Daemon(tmp_path) as daemon:
         report = daemon.report("run", MODEL)
         done = finish(start("paddockd", "backup", backup, "--data", tmp_path / "data"), 0)
-    assert done.stdout.startswith("copied 1 jobs")
+    assert done.stdout.startswith("copied 1 job and ")
     assert "not a data folder" in refusal("restore", tmp_path / "typo")
 
     finish(start("paddockd", "restore", backup, "--data", home / "data"), 0)

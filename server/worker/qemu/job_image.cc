@@ -75,8 +75,8 @@ std::expected<firmware::Request, Fault> lay_out(const Job& job, std::size_t capa
       .observed_offset = reserve(payload.arenas().size() * sizeof(std::uint32_t))};
   if (end > capacity) {
     return refuse(fmt::format("the device has no room for the model's data with the inputs and "
-                              "outputs of {} calls: they take {} bytes, and it has {}",
-                              calls, end, capacity),
+                              "outputs of {} call{}: they take {} bytes, and it has {}",
+                              calls, calls == 1 ? "" : "s", end, capacity),
                   FaultKind::NoRoom);
   }
   request.size = static_cast<std::uint32_t>(end);
