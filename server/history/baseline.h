@@ -14,8 +14,8 @@ namespace paddock::server {
 v1::BaselineVerdict judge_against_branch(Sql& sql, const v1::JobSpec& spec,
                                          const v1::Report& report, WallTime now);
 
-// Marks the job's regression as intended, or throws a Refusal if it has none. The first acceptance
-// stands.
+// Marks the job's regression as intended. Throws a Refusal if it has none, was held against a file,
+// or is too old to cover another job. The first acceptance stands.
 void accept_regression(v1::Job& job, const std::string& by, const std::string& reason);
 
 }  // namespace paddock::server
