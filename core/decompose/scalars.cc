@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/decompose/exact.h"
 #include "core/decompose/formulas.h"
 #include "core/decompose/operators.h"
 #include "core/lower/constants.h"
@@ -38,16 +39,11 @@ Value applied(Value a, Value b) {
 
 template <Value (*kCompare)(Term, Term)>
 Value compared(Value a, Value b) {
-  return kCompare(a, b);
+  return kCompare(sharpened(a), sharpened(b));
 }
 
-Value floor_quotient(Value a, Value b) {
-  if (is_float(a.dtype())) return floor(a / b);
-  const Value rounded_up = logical_and(ne(a / b * b, a), logical_xor(lt(a, 0), lt(b, 0)));
-  return a / b - cast(rounded_up, a.dtype());
-}
-
-Value modulo(Value a, Value b) { return a - floor_quotient(a, b) * b; }
+Value floor_quotient(Value a, Value b) { return divide_flooring(a, b).quotient; }
+Value modulo(Value a, Value b) { return divide_flooring(a, b).remainder; }
 
 // Python's floats are doubles: float32 would put floor(size * 0.7) on the wrong side.
 template <double (*kOnNumbers)(double, double), Value (*kOnItems)(Value, Value),
@@ -72,7 +68,7 @@ template <double (*kOnNumber)(double), Value (*kOnItem)(Value)>
 Object to_integer(Call& c) {
   const std::optional<double> number = c.get(c.name_at(0)).number();
   if (number) return ir::Tensor::filled(Dtype::Int64, {}, kOnNumber(*number)).int_at(0);
-  return cast(kOnItem(cast(argument(c, 0), Dtype::Float32)), Dtype::Int32);
+  return cast(kOnItem(sharpened(cast(argument(c, 0), Dtype::Float32))), Dtype::Int32);
 }
 
 Object to_real(Call& c) {

@@ -30,6 +30,9 @@ std::string meta_json(const ExportBuilder::Meta& meta) {
 std::string ExportBuilder::tensor(const std::string& name) {
   return fmt::format(R"({{"as_tensor": {{"name": "{}"}}}})", name);
 }
+std::string ExportBuilder::symbol(const std::string& name) {
+  return fmt::format(R"({{"as_sym_float": {{"as_name": "{}"}}}})", name);
+}
 std::string ExportBuilder::integer(std::int64_t value) {
   return fmt::format(R"({{"as_int": {}}})", value);
 }
@@ -62,13 +65,23 @@ ExportBuilder& ExportBuilder::buffer(const std::string& name, const ir::Tensor& 
 ExportBuilder& ExportBuilder::node(const std::string& name, const Meta& meta,
                                    const std::string& aten_op, const Arguments& arguments) {
   describe(name, meta);
+  return add_node("torch.ops.aten." + aten_op, arguments, tensor(name));
+}
+
+ExportBuilder& ExportBuilder::number(const std::string& name, const std::string& target,
+                                     const Arguments& arguments) {
+  return add_node(target, arguments, symbol(name));
+}
+
+ExportBuilder& ExportBuilder::add_node(const std::string& target, const Arguments& arguments,
+                                       const std::string& result) {
   Json inputs;
   for (const auto& [key, value] : arguments)
     inputs.push_back(fmt::format(R"({{"name": "{}", "arg": {}}})", key, value));
   nodes_.push_back(fmt::format(
-      R"({{"target": "torch.ops.aten.{}", "inputs": [{}], "outputs": [{}], "metadata": {{
+      R"({{"target": "{}", "inputs": [{}], "outputs": [{}], "metadata": {{
           "nn_module_stack": "L__self__,,Net;L__self__head,head,Head", "stack_trace": "File \"net.py\", line {}, in forward"}}}})",
-      aten_op, fmt::join(inputs, ","), tensor(name), nodes_.size() + 1));
+      target, fmt::join(inputs, ","), result, nodes_.size() + 1));
   return *this;
 }
 

@@ -23,6 +23,7 @@ class ExportBuilder {
   };
 
   static std::string tensor(const std::string& name);
+  static std::string symbol(const std::string& name);
   static std::string integer(std::int64_t value);
   static std::string ints(const ir::Ints& values);
 
@@ -30,6 +31,9 @@ class ExportBuilder {
   ExportBuilder& buffer(const std::string& name, const ir::Tensor& data);
   ExportBuilder& node(const std::string& name, const Meta& meta, const std::string& aten_op,
                       const Arguments& arguments);
+  // A node whose result is a Python number. The target is spelled in full.
+  ExportBuilder& number(const std::string& name, const std::string& target,
+                        const Arguments& arguments);
   ExportBuilder& output(const std::string& name);
   ExportBuilder& guard(const std::string& condition);
 
@@ -39,6 +43,8 @@ class ExportBuilder {
   using Json = std::vector<std::string>;  // The items of a list or an object.
 
   void describe(const std::string& name, const Meta& meta);
+  ExportBuilder& add_node(const std::string& target, const Arguments& arguments,
+                          const std::string& result);
 
   Json input_specs_, output_specs_, outputs_, nodes_, tensors_, weights_, guards_;
   std::map<std::string, ir::Tensor> files_;

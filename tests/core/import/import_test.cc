@@ -125,6 +125,22 @@ TEST(Import, Int64ArithmeticBeyondInt32IsRefusedNotWrapped) {
       fails_with(ErrorKind::BadInput, {"beyond int32", "y in head"}, [&] { square(50'000); }));
 }
 
+TEST(Import, AQuotientOfItemsIsExactWhereItIsRounded) {
+  const auto floors_of = [](const std::string& division) {
+    B model;
+    model.input("x", {{1}});
+    model.number("item", "torch.ops.aten.item.default", {{"self", B::tensor("x")}});
+    model.number("divided", division, {{"a", B::symbol("item")}, {"b", B::integer(41)}});
+    model.number("whole", "math.floor", {{"a", B::symbol("divided")}});
+    model.node("y", {{1}}, "full.default",
+               {{"size", B::ints({1})}, {"fill_value", B::symbol("whole")}});
+    return run_export(model.output("y"), {{"x", floats({3, 1}, {41, 40, -1})}}).reals();
+  };
+  EXPECT_EQ(floors_of("_operator.truediv"), (Reals{1, 0, -1}));
+  EXPECT_EQ(floors_of("_operator.floordiv"), (Reals{1, 0, -1}));
+  EXPECT_EQ(floors_of("_operator.mod"), (Reals{0, 40, 40}));
+}
+
 TEST(Import, InputsMustMatchByKeyShapeAndKind) {
   const auto refuses = [](const Arrays& inputs, std::string_view phrase) {
     return fails_with(ErrorKind::BadInput, {phrase},
