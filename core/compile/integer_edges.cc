@@ -26,7 +26,7 @@ void require_some_integer_edge(const Signature& signature) {
   if (std::ranges::any_of(edges, is_real) && std::ranges::none_of(edges, is_quantized)) {
     throw bad_input(
         "--io int8 needs a model that quantizes its inputs or outputs, and this one does not")
-        .remedy("Quantize the model before exporting it, or use --io float.");
+        .remedy("Add --calibration, give a quantized export, or use --io float.");
   }
 }
 
