@@ -1,4 +1,4 @@
-// The compiler's dealings with the quantizer: what is asked, what is refused, and how it came out.
+// The compiler's dealings with the quantizer: what is asked, what is refused, and the data.
 #pragma once
 
 #include "core/compile/compile.h"

@@ -13,7 +13,7 @@
 namespace paddock::quantize {
 namespace {
 
-// Enough for 1000 values of every output, where the samples have as many.
+// As many as give up to 1000 values of the smallest output.
 Calls samples_to_measure(const ir::Graph& graph, const Calls& samples, const Options& options) {
   constexpr std::int64_t kValues = 1000;
   constexpr std::int64_t kMost = 64;
