@@ -27,6 +27,9 @@ constexpr std::chrono::seconds kCallTimeout{60};
 constexpr std::chrono::seconds kAbandonTimeout{2};
 constexpr std::chrono::milliseconds kFirstPause{100};
 constexpr std::chrono::milliseconds kLongestPause{2000};
+constexpr std::string_view kHowToReach =
+    "\nCheck that paddockd listens there. Other machines are reached over TLS: name your own\n"
+    "authority in PADDOCK_CA_FILE, or choose with grpc://HOST:PORT or grpcs://HOST:PORT.";
 
 // The context of a call that ends when a stop is requested.
 class StoppableContext : public grpc::ClientContext {
@@ -99,7 +102,7 @@ class Link {
       if (!give_up_) give_up_ = Clock::now() + patience;
       if (Clock::now() >= *give_up_) return status;
       if (pause == kFirstPause) {
-        settings_.on_retry(fmt::format("{} does not answer; trying again for up to {} s",
+        settings_.on_retry(fmt::format("{} is unavailable; trying again for up to {} s",
                                        settings_.address, patience.count()));
       }
       sleep_unless_stopped(pause, stop());
@@ -141,12 +144,8 @@ class Link {
         throw ServiceError(fmt::format("cannot {}: {} is an older daemon, or not a paddockd at all",
                                        action, address));
       case grpc::UNAVAILABLE:
-        throw ServiceError(fmt::format(
-            "cannot {}: no daemon answers at {} ({})\n"
-            "Check that paddockd listens there. Other machines are reached over TLS: name your "
-            "own\n"
-            "authority in PADDOCK_CA_FILE, or choose with grpc://HOST:PORT or grpcs://HOST:PORT.",
-            action, address, reason));
+        throw ServiceError(fmt::format("cannot {}: {} is unavailable ({}){}", action, address,
+                                       reason, has_answered_ ? "" : kHowToReach));
       default: throw ServiceError(fmt::format("cannot {} at {}: {}", action, address, reason));
     }
   }
@@ -194,7 +193,9 @@ v1::Blob Client::upload(const std::string& project, ByteView contents,
     stream->WritesDone();
     return stream->Finish();
   });
-  if (status.error_code() == grpc::RESOURCE_EXHAUSTED) {
+  // A full disk or a quota has the same code, and is no fault of the file.
+  if (status.error_code() == grpc::RESOURCE_EXHAUSTED &&
+      contents.size() > server().max_upload_bytes()) {
     throw bad_input("{}", status.error_message());
   }
   link_->check(status, "upload a file");

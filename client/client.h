@@ -22,7 +22,7 @@ class ServiceError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The daemon takes no more jobs until some have finished.
+// The daemon has no room for now: for more jobs, for more calls, or on its disk.
 class Busy : public ServiceError {
  public:
   using ServiceError::ServiceError;

@@ -61,6 +61,16 @@ def test_what_was_acknowledged_outlasts_a_full_disk(tmp_path, disk):
         assert not list((disk / "blobs/drafts").iterdir())
 
 
+def test_only_a_file_over_the_limit_is_the_users_fault(tmp_path, disk):
+    model = tmp_path / "large.pt2"
+    with Daemon(tmp_path, "--workers", 0, "--max-upload", "4MiB") as daemon:
+        model.write_bytes(bytes(5 << 20))
+        assert "--max-upload" in daemon.paddock("compile", model, status=2).stderr
+        model.write_bytes(bytes(3 << 20))
+        fill(disk, 1 << 20)
+        assert FULL in daemon.paddock("compile", model, status=3).stderr
+
+
 @pytest.mark.parametrize("target", ["ethos-u55-128", "vgf"])
 def test_arms_tools_blame_no_layer_for_a_full_disk(tmp_path, disk, target):
     with Daemon(tmp_path, "--workers", 0) as daemon:

@@ -140,7 +140,7 @@ class Connection:
         message = error.details() or error.code().name
         if error.code() == grpc.StatusCode.UNAVAILABLE:
             message = (
-                f"cannot reach {self._server}: {message}\nCheck the address and that paddockd "
+                f"{self._server} is unavailable: {message}\nCheck the address and that paddockd "
                 "runs. If its certificate is private, name its authority in PADDOCK_CA_FILE."
             )
         return ServiceError(message, error.code().name)
