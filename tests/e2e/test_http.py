@@ -162,7 +162,7 @@ def test_blobs_stream_through_and_the_limit_holds(tmp_path):
         blob = http.send("POST", "/api/v1/blobs", bytes(64 * MIB)).json
         assert http.get(f"/api/v1/blobs/{blob['sha256']}").body == bytes(64 * MIB)
         # AddressSanitizer holds on to what is freed.
-        if "libasan" not in Path(f"/proc/{daemon.process.pid}/maps").read_text():
+        if b"__asan_init" not in Path(f"/proc/{daemon.process.pid}/exe").read_bytes():
             assert peak_bytes(daemon) - before < 24 * MIB
 
         declared = http.send("POST", "/api/v1/blobs", Content_Length=str(64 * MIB + 1))
