@@ -26,7 +26,7 @@ struct Savings {
   bool alias = true;     // Reshapes, slices and concatenations share their operands' bytes.
   bool in_place = true;  // An elementwise result overwrites an operand that dies.
   bool overlap = true;   // A convolution's or pool's result overlaps its own input.
-  bool fuse = true;      // Residual adds and input transposes join a neighbouring kernel.
+  bool fuse = true;      // Residual adds, data movement and elementwise chains share a kernel.
   bool reorder = true;   // Operators run in the order with the lowest peak.
 };
 
