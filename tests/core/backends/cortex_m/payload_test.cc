@@ -45,7 +45,7 @@ TEST(Payload, StructuresKeepTheirSizes) {
   EXPECT_EQ((sizes_of<ReferenceCall, Move, Binary, Quantize, Dequantize, Reduce, Pool, Sample>()),
             "8 68 92 16 8 24 80 16");
   EXPECT_EQ((sizes_of<Resize, FilterRow, Convolution, Matmul, Formula, Operation, Source>()),
-            "36 64 312 104 32 36 20");
+            "36 64 316 108 32 36 20");
   EXPECT_EQ((sizes_of<FilterGroup<std::int32_t>, FilterGroup<std::int64_t>>()), "48 64");
 }
 
