@@ -1,6 +1,7 @@
 """Several daemons on PostgreSQL and S3."""
 
 import os
+import re
 import subprocess
 
 import grpc
@@ -73,7 +74,8 @@ def test_a_daemon_is_unready_while_its_database_is_down(tmp_path, shared, postgr
                 api.call("ListJobs")
             assert error.value.code() == grpc.StatusCode.UNAVAILABLE
             assert error.value.details() == "the daemon cannot use its database"
-            assert "127.0.0.1" in (tmp_path / "paddockd.log").read_text().split("its database")[-1]
+            log = (tmp_path / "paddockd.log").read_text()
+            assert re.search(r"cannot use its database \(.*127\.0\.0\.1", log)
         finally:
             postgres.control("start")
         wait_until(lambda: daemon.metrics()["paddock_ready"] == 1)
