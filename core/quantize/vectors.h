@@ -1,7 +1,8 @@
 #pragma once
 
 // Compiles a function once more for wider vectors, which change its speed and no bit.
-#ifdef __x86_64__
+// Clang 19 fails to emit the constructors that only such a function calls.
+#if defined(__x86_64__) && !defined(__clang__)
 #define PADDOCK_WIDEST_VECTORS [[gnu::target_clones("avx2", "default")]]
 #else
 #define PADDOCK_WIDEST_VECTORS
