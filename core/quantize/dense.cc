@@ -17,7 +17,8 @@ using ir::Value;
 constexpr std::int64_t kTileColumns = 16;
 constexpr std::int64_t kTileRows = 4;
 struct alignas(64) TileRow : std::array<float, kTileColumns> {};
-using HalfRow = float __attribute__((vector_size(sizeof(TileRow) / 2), aligned(4), may_alias));
+using HalfRow [[gnu::vector_size(sizeof(TileRow) / 2), gnu::aligned(4), gnu::may_alias]] = float;
+static_assert(alignof(HalfRow) == alignof(float));
 
 // sums[r] = the sum over t of weights[r, t] * panel[t].
 template <std::size_t kRows>
