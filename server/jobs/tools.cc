@@ -62,17 +62,17 @@ Tools installed_tools() {
 fs::path installed_runtime() { return installation_folder() / "share/paddock/runtime"; }
 
 std::optional<Error> find_missing_tool(const Target& target, const Tools& tools) {
-  const auto missing = [&](std::string_view tool, std::string_view package) {
-    return unsupported("{} needs Arm's {}, which is not installed where the daemon runs",
-                       target.name, tool)
+  // One text serves a whole family of targets, so that lists of them show it once.
+  const auto missing = [](std::string_view need, std::string_view package) {
+    return unsupported("{}, which is not installed where the daemon runs", need)
         .remedy(
-            fmt::format("Run `make tools` in Paddock's checkout, or `pip install {}`.", package));
+            fmt::format("Run `pipx install {}`, or `make tools` in Paddock's checkout.", package));
   };
   if (target.backend == Backend::EthosU && tools.vela.empty()) {
-    return missing("Vela", "ethos-u-vela");
+    return missing("Ethos-U needs Arm's Vela", "ethos-u-vela==5.1.0");
   }
   if (target.backend == Backend::Vgf && tools.model_converter.empty()) {
-    return missing("model converter", "ai-ml-sdk-model-converter==0.9.0");
+    return missing("VGF needs Arm's model converter", "ai-ml-sdk-model-converter==0.9.0");
   }
   return std::nullopt;
 }

@@ -18,3 +18,7 @@ def test_an_installed_tree_does_the_main_job_after_it_is_moved(tmp_path):
     assert (prefix / "share/paddock/web/index.html").is_file()
     for program in (prefix / "bin").iterdir():
         assert bytes(build / "share") not in program.read_bytes()
+
+    for listing in ("doctor", "targets"):
+        text = subprocess.check_output([prefix / "bin/paddock", listing], env={"PATH": "/usr/bin"})
+        assert text.count(b"pipx install ethos-u-vela") == 1

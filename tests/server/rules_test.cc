@@ -80,7 +80,7 @@ TEST(Tools, AreFoundInOrderAndAnInstallChangesTheVersions) {
   };
   const Target npu{.name = "ethos-u55-128", .backend = Backend::EthosU};
   const Tools none = find_tools(folders);
-  EXPECT_TRUE(find_missing_tool(npu, none).value().advice().contains("pip install ethos-u-vela"));
+  EXPECT_TRUE(find_missing_tool(npu, none).value().advice().contains("pipx install ethos-u-vela"));
   EXPECT_FALSE(find_missing_tool(find_target("cortex-m55"), none));
 
   install(folders[1]);

@@ -1,8 +1,8 @@
 // `paddock doctor`: whether a job would work from here, and what to do if not.
 #include <algorithm>
 #include <chrono>
-#include <map>
 #include <memory>
+#include <set>
 #include <thread>
 
 #include <fmt/format.h>
@@ -133,13 +133,11 @@ void examine_targets(client::Client& client, const Findings& findings) {
   const auto usable = [](const v1::Target& target) { return target.unavailable().empty(); };
   findings.good("targets", fmt::format("{} of {} can be compiled for",
                                        std::ranges::count_if(targets, usable), targets.size()));
-  // A family of targets lacks one tool, and its remedy is the last line of each one's text.
-  std::map<std::string, std::string> by_remedy;
+  std::set<std::string> missing_tools;
   for (const v1::Target& target : targets) {
-    if (!usable(target))
-      by_remedy.emplace(split(target.unavailable(), '\n').back(), target.unavailable());
+    if (!usable(target)) missing_tools.insert(target.unavailable());
   }
-  for (const auto& [remedy, text] : by_remedy) findings.warn("targets", text);
+  for (const std::string& text : missing_tools) findings.warn("targets", text);
 }
 
 void examine_checkout(const Findings& findings) {
