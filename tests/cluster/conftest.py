@@ -41,8 +41,10 @@ class Postgres:
 
     def run(self, program, *arguments):
         environment = {"PGDATA": "data", "PATH": os.defpath}
-        command = [self.programs / program, *arguments]
-        subprocess.run(command, cwd=self.folder, user=self.user, env=environment, check=True)
+        # With `user=`, Python would fork in full, and gRPC's threads can crash such a child.
+        as_user = ["setpriv", f"--reuid={self.user}"] if self.user else []
+        command = [*as_user, self.programs / program, *arguments]
+        subprocess.run(command, cwd=self.folder, env=environment, check=True)
 
     def control(self, action):
         """Stopping is as abrupt as a crash, so the next start must recover. No power is cut."""
