@@ -17,8 +17,7 @@ using ir::Value;
 constexpr std::int64_t kTileColumns = 16;
 constexpr std::int64_t kTileRows = 4;
 struct alignas(64) TileRow : std::array<float, kTileColumns> {};
-using HalfRow [[gnu::vector_size(sizeof(TileRow) / 2), gnu::aligned(4), gnu::may_alias]] = float;
-static_assert(alignof(HalfRow) == alignof(float));
+using HalfRow [[gnu::vector_size(sizeof(TileRow) / 2)]] = float;
 
 // sums[r] = the sum over t of weights[r, t] * panel[t].
 template <std::size_t kRows>
@@ -26,7 +25,9 @@ template <std::size_t kRows>
                                             TileRow* sums) {
   HalfRow held[kRows][2] = {};
   for (std::size_t t = 0; t < panel.size(); ++t) {
-    const auto* halves = reinterpret_cast<const HalfRow*>(panel[t].data());
+    HalfRow halves[2];
+    std::memcpy(&halves[0], &panel[t][0], sizeof(HalfRow));
+    std::memcpy(&halves[1], &panel[t][kTileColumns / 2], sizeof(HalfRow));
     for (std::size_t r = 0; r < kRows; ++r) {
       held[r][0] += weights[r * panel.size() + t] * halves[0];
       held[r][1] += weights[r * panel.size() + t] * halves[1];
@@ -83,12 +84,7 @@ class Product {
     TileRow* line = panel_.data();
     if (columns.size() == kTileColumns && columns.back() - columns[0] == kTileColumns - 1) {
       data += columns[0];
-      for (const std::int64_t tap : taps) {
-        const auto* from = reinterpret_cast<const HalfRow*>(data + tap);
-        auto* to = reinterpret_cast<HalfRow*>(line++);
-        to[0] = from[0];
-        to[1] = from[1];
-      }
+      for (const std::int64_t tap : taps) std::memcpy((line++)->data(), data + tap, sizeof *line);
       return;
     }
     for (const std::int64_t tap : taps)

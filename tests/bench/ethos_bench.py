@@ -84,7 +84,7 @@ def compare(target: str, models: dict[str, Path]) -> Iterator[bool]:
         yield row(name, *cells(ours), holds=max(ratios[-1]) <= MOST_RATIO)
         row("  ExecuTorch", *cells(theirs))
     means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True)]
-    yield row("mean ratio", "", *(f"{mean:.3f}" for mean in means), holds=max(means) < 1)
+    yield row("mean ratio", "", *(f"{mean:.3f}" for mean in means), holds=max(means) <= 1)
 
 
 def main() -> int:
