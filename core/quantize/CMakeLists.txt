@@ -5,3 +5,4 @@ paddock_library(paddock_quantize
 # GCC 12 vectorizes loops of unknown length only at -O3.
 set_source_files_properties(dense.cc histogram.cc int8_convolution.cc weights.cc
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+target_compile_options(paddock_quantize PRIVATE -fopenmp-simd)

@@ -17,20 +17,17 @@ using ir::Value;
 constexpr std::int64_t kTileColumns = 16;
 constexpr std::int64_t kTileRows = 4;
 struct alignas(64) TileRow : std::array<float, kTileColumns> {};
-using HalfRow [[gnu::vector_size(sizeof(TileRow) / 2)]] = float;
 
 // sums[r] = the sum over t of weights[r, t] * panel[t].
 template <std::size_t kRows>
 [[gnu::always_inline]] inline void sum_rows(const float* weights, std::span<const TileRow> panel,
                                             TileRow* sums) {
-  HalfRow held[kRows][2] = {};
+  float held[kRows][kTileColumns] = {};
   for (std::size_t t = 0; t < panel.size(); ++t) {
-    HalfRow halves[2];
-    std::memcpy(&halves[0], &panel[t][0], sizeof(HalfRow));
-    std::memcpy(&halves[1], &panel[t][kTileColumns / 2], sizeof(HalfRow));
     for (std::size_t r = 0; r < kRows; ++r) {
-      held[r][0] += weights[r * panel.size() + t] * halves[0];
-      held[r][1] += weights[r * panel.size() + t] * halves[1];
+      const float weight = weights[r * panel.size() + t];
+#pragma omp simd
+      for (std::int64_t c = 0; c < kTileColumns; ++c) held[r][c] += weight * panel[t][c];
     }
   }
   std::memcpy(sums, held, sizeof held);
