@@ -7,6 +7,7 @@ A model of the corpus takes part if it is float and has a calibration.npz beside
 from __future__ import annotations
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from programs import ROOT, write_arrays
 from tables import corpus, heading, measure, row
 
 MOST_SHARE = 1 / 5
+PAIRS = 15
 ORACLE = Path(os.environ.get("PADDOCK_ORACLE", ROOT / ".venv-conformance"))
 UPSTREAM = ROOT / "tests" / "support" / "upstream_quantizer.py"
 
@@ -32,8 +34,14 @@ def generated(network: networks.Network, samples: int, stem: Path) -> Job:
     return network.save(stem.with_suffix(".pt2")), stem.with_suffix(".npz")
 
 
-def paddock_s(job: Job) -> float:
-    return measure("compile", job[0], "--calibration", job[1], "--target", "TOSA-1.0+INT").cpu_s
+def call_s(job: Job) -> float:
+    arguments = "compile", job[0], "--calibration", job[1], "--target", "TOSA-1.0+INT"
+    return measure(*arguments, repeats=1).cpu_s
+
+
+def paddock_s(job: Job, empty_job: Job) -> float:
+    """Start-up drifts by more than a small job takes, so it is measured beside each call."""
+    return max(statistics.median(call_s(job) - call_s(empty_job) for _ in range(PAIRS)), 0)
 
 
 def upstream_s(jobs: list[Job]) -> list[float]:
@@ -51,14 +59,14 @@ def compare(scratch: Path) -> bool:
     for name, path, quantized in corpus():
         if not quantized and (samples := path.with_name("calibration.npz")).exists():
             jobs[name] = path, samples
-    start_up = paddock_s(generated(networks.perceptron(2, 1, False), 1, scratch / "least"))
+    empty_job = generated(networks.perceptron(2, 1, False), 1, scratch / "least")
     # The first model that upstream sees pays for its lazy imports, so it goes twice.
     theirs = upstream_s([jobs["separable_96"], *jobs.values()])[1:]
 
     heading("Quantizing, CPU s", "Paddock", "ExecuTorch", "share")
     verdicts = []
     for (name, job), their_s in zip(jobs.items(), theirs, strict=True):
-        our_s = max(paddock_s(job) - start_up, 0)
+        our_s = paddock_s(job, empty_job)
         figures = f"{our_s:.3f}", f"{their_s:.2f}", f"{our_s / their_s:.3f}"
         verdicts.append(row(name, *figures, holds=our_s <= MOST_SHARE * their_s))
     return all(verdicts)
