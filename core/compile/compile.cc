@@ -1,5 +1,7 @@
 #include "core/compile/compile.h"
 
+#include <utility>
+
 #include "core/backends/bundle/bundle.h"
 #include "core/backends/cortex_m/backend.h"
 #include "core/backends/ethos_u/backend.h"
@@ -37,12 +39,12 @@ class Pipeline {
  public:
   explicit Pipeline(const CompileOptions& options) : options_(options) {}
 
-  Compilation run(ByteView model, const UserData& data) {
+  Compilation run(Bytes model, const UserData& data) {
     check_quantize_request(options_.quantize, data);
     if (tosa::is_tosa_file(model)) {
-      compile_tosa(model, data);
+      compile_tosa(std::move(model), data);
     } else {
-      compile_export(model, data);
+      compile_export(std::move(model), data);
     }
     measure_program();
     for (auto& [stage, text] : dumps_) result_.dumps.push_back({stage, std::move(text)});
@@ -50,7 +52,7 @@ class Pipeline {
   }
 
  private:
-  void compile_tosa(ByteView model, const UserData& data) {
+  void compile_tosa(Bytes model, const UserData& data) {
     if (asks_to_quantize(options_.quantize, data)) {
       throw unsupported("a .tosa file cannot be quantized").remedy("Give the .pt2 export instead.");
     }
@@ -59,15 +61,16 @@ class Pipeline {
     }
     if (!options_.shapes.empty())
       throw bad_input("a .tosa file has no dynamic dimensions for --shape to fix");
-    ir::Graph graph = checked_lowered("1-import", tosa::read_tosa(model));
+    ir::Graph graph = checked_lowered("1-import", tosa::read_tosa(std::exchange(model, {})));
     result_.constraints.ranges.resize(graph.inputs().size());
     Signature signature{contiguous_edges(graph.inputs()), contiguous_edges(graph.outputs())};
     data_ = read_data(signature, result_.constraints, options_.quantize, data);
     build(std::move(graph), std::move(signature));
   }
 
-  void compile_export(ByteView model, const UserData& data) {
-    auto [graph, signature, constraints] = pt2::import_model(model, options_.shapes, data.inputs);
+  void compile_export(Bytes model, const UserData& data) {
+    auto [graph, signature, constraints] =
+        pt2::import_model(std::exchange(model, {}), options_.shapes, data.inputs);
     result_.constraints = {lower::to_tosa(fold::fold(constraints.checks)),
                            std::move(constraints.ranges)};
     graph = checked("1-import", std::move(graph), {"aten"});
@@ -179,9 +182,9 @@ class Pipeline {
 
 }  // namespace
 
-Compilation compile(ByteView model, const CompileOptions& options, const UserData& data) {
+Compilation compile(Bytes model, const CompileOptions& options, const UserData& data) {
   if (options.emit_c) bundle::require_cortex_m(options.target);
-  Compilation compilation = Pipeline(options).run(model, data);
+  Compilation compilation = Pipeline(options).run(std::move(model), data);
   bundle::ship(compilation.program, compilation.signature, options.target, options.tools.runtime,
                options.emit_c);
   return compilation;

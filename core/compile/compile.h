@@ -64,7 +64,7 @@ struct Compilation {
   std::optional<quantize::Accuracy> accuracy;
 };
 
-// `model` is a .pt2 or .tosa file. Throws Error.
-Compilation compile(ByteView model, const CompileOptions& options, const UserData& data = {});
+// `model` is a .pt2 or .tosa file, which is freed as soon as it has been read. Throws Error.
+Compilation compile(Bytes model, const CompileOptions& options, const UserData& data = {});
 
 }  // namespace paddock

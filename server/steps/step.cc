@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <new>
 
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -42,6 +43,15 @@ StepResponse give_up(const Refusal& refusal) {
   return response;
 }
 
+// Calibration frees and allocates the same tensors for each sample. By default their pages would go
+// back to the system each time, and fault in again.
+void keep_freed_memory() {
+  constexpr int kLargestFromHeap = 32 << 20;
+  constexpr int kMostKept = 128 << 20;
+  ::mallopt(M_MMAP_THRESHOLD, kLargestFromHeap);
+  ::mallopt(M_TRIM_THRESHOLD, kMostKept);
+}
+
 StepResponse answer(const StepRequest& request) {
   StepResponse response;
   try {
@@ -67,6 +77,7 @@ StepResponse answer(const StepRequest& request) {
 int step_main() {
   ::prctl(PR_SET_NAME, "paddockd-step");
   die_with_descendants();
+  keep_freed_memory();
   // Unwinding would need memory, and a library might catch the exception and blame the file.
   std::set_new_handler([] { std::_Exit(kOutOfMemoryStatus); });
 

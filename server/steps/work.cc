@@ -32,6 +32,12 @@ constexpr std::string_view kKnownAnswerGraph = R"(
   %y = tosa.rescale(%sums) {dtype=int8, multiplier=[1073741824], shift=[36]}
   output "y" = %y)";
 
+Bytes read_model(const v1::File& file, const Blobs& blobs) {
+  const std::string contents = blobs.read(file.blob());
+  const ByteView bytes = bytes_of(contents);
+  return {bytes.begin(), bytes.end()};
+}
+
 Arrays read_arrays(const v1::File& file, const Blobs& blobs) {
   if (!file.has_blob()) return {};
   try {
@@ -147,12 +153,13 @@ void demand_room_for_tools(const Target& target, std::uint64_t model_bytes) {
 
 Compilation compile_model(const v1::JobSpec& spec, const CompileOptions& options,
                           const UserData& data, const Tools& tools, const Blobs& blobs) {
-  const std::string model = blobs.read(spec.model().blob());
-  if (pte::is_pte_file(bytes_of(model))) return adopt_pte(bytes_of(model), spec, options.target);
+  Bytes model = read_model(spec.model(), blobs);
+  const std::size_t model_bytes = model.size();
+  if (pte::is_pte_file(model)) return adopt_pte(model, spec, options.target);
   if (auto missing = find_missing_tool(options.target, tools)) throw *std::move(missing);
-  demand_room_for_tools(options.target, model.size());
-  Compilation compilation = compile(bytes_of(model), options, data);
-  demand_room_for_tools(options.target, model.size());  // The disk may have filled meanwhile.
+  demand_room_for_tools(options.target, model_bytes);
+  Compilation compilation = compile(std::move(model), options, data);
+  demand_room_for_tools(options.target, model_bytes);  // The disk may have filled meanwhile.
   return compilation;
 }
 

@@ -28,7 +28,7 @@ namespace paddock::fuzz {
 namespace {
 
 void compile_model(ByteView model) {
-  compile(model, {.target = find_target("TOSA-1.0+INT+FP+int16")});
+  compile({model.begin(), model.end()}, {.target = find_target("TOSA-1.0+INT+FP+int16")});
 }
 
 // The ZIP writer takes only names that are valid text.
