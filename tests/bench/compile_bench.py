@@ -7,15 +7,17 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 import networks
-from programs import ROOT, Cli, daemon
+from programs import ROOT, Cli, Cost, daemon
 from tables import REPEATS, corpus, heading, measure, row
 
 MB = 1_000_000
 SMALL_GRAPH, LARGE_GRAPH = 2_000, 20_000
 # Ten times the nodes may cost this much more: caches fill, and some passes sort.
 MOST_GROWTH = 15
+ROUNDS = 5
 
 
 def memory_limit(model: Path) -> int:
@@ -56,6 +58,17 @@ def cold_compiles(scratch: Path) -> Iterator[bool]:
         yield row(name, f"{path.stat().st_size / MB:.1f}", *times, *sizes, holds=holds)
 
 
+def in_turns(paths: list[Path], target: str) -> Iterator[Cost]:
+    """Mean costs. The models take turns, so that a drift in the machine's speed hits all alike."""
+    rounds = [
+        [measure("compile", path, "--target", target, repeats=1) for path in paths]
+        for _ in range(ROUNDS)
+    ]
+    for costs in zip(*rounds, strict=True):
+        wall_s, cpu_s = fmean(c.wall_s for c in costs), fmean(c.cpu_s for c in costs)
+        yield Cost(0, "", wall_s, cpu_s, max(c.peak_bytes for c in costs))
+
+
 def growth(scratch: Path) -> Iterator[bool]:
     """Leaves out the cost of starting the programs, which would flatter the ratio."""
     columns = f"{SMALL_GRAPH:,} s", f"{LARGE_GRAPH:,} s", "ratio", "peak MB", "limit MB"
@@ -66,15 +79,16 @@ def growth(scratch: Path) -> Iterator[bool]:
             (True, "TOSA-1.0+INT"),
             (True, "cortex-m55"),
         ):
-            path = scratch / "model.pt2"
-            least, small, large = (
-                measure("compile", shape(nodes, quantized).save(path), "--target", target)
+            paths = [
+                shape(nodes, quantized).save(scratch / f"{nodes}.pt2")
                 for nodes in (10, SMALL_GRAPH, LARGE_GRAPH)
-            )
+            ]
+            least, small, large = in_turns(paths, target)
             small_s, large_s = small.cpu_s - least.cpu_s, large.cpu_s - least.cpu_s
+            limit = memory_limit(paths[-1])
             times = f"{small_s:.3f}", f"{large_s:.3f}", f"{large_s / small_s:.1f}"
-            sizes = f"{large.peak_bytes / MB:.0f}", f"{memory_limit(path) / MB:.0f}"
-            holds = large_s <= MOST_GROWTH * small_s and large.peak_bytes < memory_limit(path)
+            sizes = f"{large.peak_bytes / MB:.0f}", f"{limit / MB:.0f}"
+            holds = large_s <= MOST_GROWTH * small_s and large.peak_bytes < limit
             yield row(f"{shape.__name__} {form(quantized)} {target}", *times, *sizes, holds=holds)
 
 
