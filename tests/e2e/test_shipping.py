@@ -46,6 +46,7 @@ def float_model(tmp_path):
     [
         ("gcc", False, ["--target", "cortex-m55", "--region", "fast=2KiB"]),
         ("gcc", False, ["--target", "cortex-m4", "--unplanned-inputs", "--unplanned-outputs"]),
+        ("clang", False, ["--target", "cortex-m55"]),
         ("clang", False, ["--target", "cortex-m4"]),
         ("gcc", True, ["--target", "cortex-m55"]),
         ("clang", True, ["--target", "cortex-m55"]),
