@@ -116,6 +116,10 @@ struct Graph::Storage {
     return Value(&nodes.back());
   }
 
+  Value append_input(Type type) {
+    return append(kInput, {}, std::make_shared<Description>(Description{.type = std::move(type)}));
+  }
+
   Graph* owner;
   std::deque<Node> nodes;
   NodeIndex index;
@@ -156,7 +160,8 @@ Graph& Graph::operator=(Graph&& other) noexcept {
 }
 
 Value Graph::add(const Op& op, Values operands, Attributes attributes) {
-  if (const Value twin = storage_->find(op, operands, attributes, attributes.hash())) return twin;
+  const std::size_t hash = attributes.hash();
+  if (const Value twin = storage_->find(op, operands, attributes, hash)) return twin;
 
   Type type;
   try {
@@ -167,11 +172,6 @@ Value Graph::add(const Op& op, Values operands, Attributes attributes) {
         .at(to_string(*storage_->origin))
         .remedy(error.advice());
   }
-  return append(op, std::move(operands), std::move(attributes), std::move(type));
-}
-
-Value Graph::append(const Op& op, Values operands, Attributes attributes, Type type) {
-  const std::size_t hash = attributes.hash();
   return storage_->append(
       op, std::move(operands),
       std::make_shared<Description>(Description{std::move(attributes), std::move(type), hash}));
@@ -195,7 +195,7 @@ Value Graph::add_like(Value node, Values operands) {
 Value Graph::add_input(std::string name, Type type) {
   element_count(type.shape);
   const OriginScope scope(*this, Origin{.node = name});
-  inputs_.push_back({std::move(name), append(kInput, {}, {}, std::move(type))});
+  inputs_.push_back({std::move(name), storage_->append_input(std::move(type))});
   return inputs_.back().value;
 }
 
@@ -206,7 +206,7 @@ void Graph::add_output(std::string name, Value value) {
 
 Value Graph::add_state(std::string name, Tensor initial) {
   const OriginScope scope(*this, Origin{.node = name});
-  const Value current = append(kInput, {}, {}, initial.type());
+  const Value current = storage_->append_input(initial.type());
   states_.push_back({std::move(name), std::move(initial), current, current});
   return current;
 }

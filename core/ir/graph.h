@@ -118,8 +118,6 @@ class Graph {
   friend class OriginScope;
   struct Storage;
 
-  Value append(const Op& op, Values operands, Attributes attributes, Type type);
-
   std::unique_ptr<Storage> storage_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
