@@ -174,6 +174,7 @@ v1::Report describe(const Compilation& compilation, const Target& target) {
   describe_each(program.memory.buffers, memory.mutable_buffers());
   memory.set_constant_bytes(program.memory.constant_bytes);
   memory.set_program_bytes(program.pte.size());
+  memory.set_excludes_delegate(!program.tosa_partitions.empty() && !program.npu);
   if (program.flash_bytes) memory.set_flash_bytes(*program.flash_bytes);
   if (target.flash_capacity_bytes) memory.set_flash_capacity_bytes(*target.flash_capacity_bytes);
 

@@ -81,8 +81,6 @@ Compilation adopt_pte(ByteView file, const v1::JobSpec& spec, const Target& targ
 Result summarize(const Compilation& compilation, const Target& target, const Blobs& blobs) {
   Result result;
   *result.mutable_report() = describe(compilation, target);
-  result.mutable_report()->mutable_memory()->set_excludes_delegate(
-      !compilation.program.tosa_partitions.empty() && !compilation.program.npu);
   const auto add = [&](std::string name, ByteView contents) {
     *result.add_artifacts() = make_file(std::move(name), blobs.put(contents));
   };
