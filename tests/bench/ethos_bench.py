@@ -84,7 +84,9 @@ def compare(target: str, models: dict[str, Path]) -> Iterator[bool]:
         yield row(name, *cells(ours), holds=max(ratios[-1]) <= MOST_RATIO)
         row("  ExecuTorch", *cells(theirs))
     means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True)]
-    yield row("mean ratio", "", *(f"{mean:.3f}" for mean in means), holds=max(means) <= 1)
+    # The example alone may tie, as both flows can give Vela the same operators.
+    holds = max(means) < 1 if len(ratios) > 1 else max(means) <= 1
+    yield row("mean ratio", "", *(f"{mean:.3f}" for mean in means), holds=holds)
 
 
 def main() -> int:
