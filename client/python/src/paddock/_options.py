@@ -64,6 +64,8 @@ class Options(TypedDict, total=False):
     #: By a pattern of module paths. The last that matches counts.
     module_precisions: Mapping[str, Literal["int8", "int16", "float"]]
     int16_modules: Sequence[str]
+    weights: Literal["int8", "int4", "auto"]
+    module_weights: Mapping[str, Literal["int8", "int4"]]
     min_sqnr: float
     expect: Arrays
     #: The right class for each call of the inputs: an array, a list or an .npy file. By default a
