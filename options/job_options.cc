@@ -72,6 +72,7 @@ const std::string& title_of(v1::OptionDeclaration::Scope scope) { return declare
 
 bool is_in_scope(const TargetKind& kind, v1::OptionDeclaration::Scope scope) {
   switch (scope) {
+    case v1::OptionDeclaration::DEVICE_TARGETS:
     case v1::OptionDeclaration::DEVICE_RUNS: return kind.runtime != Runtime::None;
     case v1::OptionDeclaration::VELA_TARGETS: return kind.takes_vela_options;
     case v1::OptionDeclaration::TOSA_TARGETS: return kind.takes_tosa_dev_mode;

@@ -1,4 +1,4 @@
-// Flags that only some jobs can use, such as --optimize. Among several jobs, such a flag goes to
+// Flags that only some jobs can use, such as --memory-mode. Among several jobs, such a flag goes to
 // those that can. One that none can use is refused.
 #pragma once
 

@@ -50,12 +50,33 @@ struct ToolUse {
   std::string settings;  // What the figures depend on, such as Vela's system configuration.
 };
 
+// One way to run a model: with whole tensors, or with some chains of layers split into tiles.
+struct ScheduleFacts {
+  struct Chain {
+    std::string first_layer;
+    std::string last_layer;
+    std::uint32_t layers = 0;
+    std::uint32_t tiles = 0;
+    ir::Shape shape;  // Of the last layer's result.
+    ir::Shape tile_shape;
+  };
+
+  std::uint64_t ram_bytes = 0;
+  std::uint64_t estimated_cycles = 0;
+  std::uint32_t steps = 0;
+  bool chosen = false;
+  std::vector<Chain> chains;
+};
+
 struct Program {
   Bytes pte;
   Bytes payload;                       // What Paddock's runtime executes; empty for other targets.
   std::vector<Bytes> tosa_partitions;  // For the targets that are reached through TOSA files.
   std::uint32_t partitions = 0;        // Delegate calls.
   std::vector<Layer> layers;
+  // The layer of each step of the payload. Empty if each layer is one step.
+  std::vector<std::uint32_t> step_layers;
+  std::vector<ScheduleFacts> schedules;  // Those that a search found, the largest first.
   memory::MemoryMap memory;
   std::vector<std::string> kernels;  // The portable ones to link, such as aten::add.out; sorted.
   std::optional<NpuFacts> npu;

@@ -28,6 +28,13 @@ struct Savings {
   bool overlap = true;   // A convolution's or pool's result overlaps its own input.
   bool fuse = true;      // Residual adds, data movement and elementwise chains share a kernel.
   bool reorder = true;   // Operators run in the order with the lowest peak.
+  bool split = true;     // Chains of layers run tile by tile.
+};
+
+// The most that a region should hold. Unlike a capacity, it may be exceeded.
+struct Budget {
+  std::string region;
+  std::uint64_t bytes = 0;
 };
 
 struct Options {
@@ -37,6 +44,8 @@ struct Options {
   bool plan_inputs = true;
   bool plan_outputs = true;
   Savings savings;
+  std::vector<Budget> budgets;
+  bool smallest = false;  // Spend cycles to save RAM, even where there is room.
 };
 
 }  // namespace paddock::memory

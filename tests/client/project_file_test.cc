@@ -97,18 +97,19 @@ TEST_F(ProjectFile, AKeyGoesToTheJobsThatCanUseIt) {
   constexpr std::string_view kMixed = R"(
     targets = ["npu", "cortex-m4"]
     target-file = "npu.json"
-    optimize = "size"
+    memory-mode = "Sram_Only"
     models.kws.file = "kws.pt2")";
   const std::vector<JobFlags> jobs = read(kMixed);
-  EXPECT_EQ(jobs.at(0).value("optimize"), "size");
+  EXPECT_EQ(jobs.at(0).value("memory-mode"), "Sram_Only");
   EXPECT_EQ(jobs.at(0).value("target-file"), folder + "/npu.json");
-  EXPECT_EQ(jobs.at(1).value("optimize") + jobs.at(1).value("target-file"), "");
+  EXPECT_EQ(jobs.at(1).value("memory-mode") + jobs.at(1).value("target-file"), "");
 
   EXPECT_EQ(
-      read(kMixed, {.given = {.options = {{"target", {"cortex-m4"}}}}}).at(0).value("optimize"),
+      read(kMixed, {.given = {.options = {{"target", {"cortex-m4"}}}}}).at(0).value("memory-mode"),
       "");
-  EXPECT_TRUE(test::fails_with(ErrorKind::BadInput, {"--optimize would have no effect"}, [&] {
-    read(kMixed, {.given = {.options = {{"target", {"cortex-m4"}}, {"optimize", {"speed"}}}}});
+  EXPECT_TRUE(test::fails_with(ErrorKind::BadInput, {"--memory-mode would have no effect"}, [&] {
+    read(kMixed,
+         {.given = {.options = {{"target", {"cortex-m4"}}, {"memory-mode", {"Shared_Sram"}}}}});
   }));
 }
 
@@ -139,7 +140,7 @@ TEST_F(ProjectFile, AMistakeIsNamedWithItsLine) {
       {"budget = { slow = [24, 576] }", "not a size"},
       {"place.stem.conv = 'fast'", "in quotes"},
       {"max-regression = '1%'", "only for jobs with a baseline"},
-      {"optimize = 'size'", "only for Ethos-U targets"},
+      {"memory-mode = 'Sram_Only'", "only for Ethos-U targets"},
       {"tosa-dev-mode = true", "only for TOSA and VGF targets"},
       {"label = 'board'\ncommand = 'compile'", "only for runs"},
       {"no-cache = 'no'", "true or false"},

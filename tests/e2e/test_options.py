@@ -32,7 +32,7 @@ def test_a_target_file_is_used_or_refused(daemon, tmp_path):
 @pytest.mark.parametrize(
     "flags",
     [
-        "--optimize speed",
+        "--optimize speed --target portable",
         "--memory-mode Sram_Only --target cortex-m4 --target portable",
         "--tosa-dev-mode true --target ethos-u55-128",
         "--repeats 9",

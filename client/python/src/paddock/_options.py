@@ -49,7 +49,9 @@ class Options(TypedDict, total=False):
     bars: Mapping[str, str | Sequence[str]]
     unplanned_inputs: bool
     unplanned_outputs: bool
-    disabled_savings: Sequence[Literal["alias", "in-place", "overlap", "fuse", "reorder", "all"]]
+    disabled_savings: Sequence[
+        Literal["alias", "in-place", "overlap", "fuse", "reorder", "split", "all"]
+    ]
 
     system_config: str
     memory_mode: str

@@ -20,7 +20,7 @@ namespace {
 using ir::Dtype;
 using ir::Value;
 
-constexpr memory::Savings kNoSavings = {false, false, false, false, false};
+constexpr memory::Savings kNoSavings = {false, false, false, false, false, false};
 
 std::string layers_of(const Program& program) {
   std::string text;
