@@ -88,6 +88,12 @@ v1::Summary summarize(const v1::Report& report) {
   summary.set_headline(report.verdict().headline());
   *summary.mutable_budgets() = report.budgets();
   summary.set_baseline(report.baseline().outcome());
+  const v1::Comparison& comparison = report.baseline().comparison();
+  for (const auto* changes : {&comparison.totals(), &comparison.regions()}) {
+    for (const v1::Change& change : *changes) {
+      if (change.regressed()) summary.add_regressed(change.name());
+    }
+  }
   return summary;
 }
 

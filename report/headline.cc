@@ -77,6 +77,12 @@ class Review {
     } else if (execution.has_exit_status()) {
       words_.push_back(
           fmt::format("ran on {}, and exited with status {}", runner, execution.exit_status()));
+    } else if (!execution.install_command().empty()) {
+      leave_open("outputs computed on the host; no target ran the program, as QEMU is missing",
+                 fmt::format("Without QEMU, nothing executed the target's program, checked its "
+                             "outputs, or counted its instructions and stack. To install it, run "
+                             "`{}`.",
+                             execution.install_command()));
     } else if (execution.driver() == "host" && report_.memory().has_npu()) {
       leave_open("outputs computed on the host; no NPU ran the program",
                  fmt::format("Nothing executed the NPU's program that Vela made. To check it, "

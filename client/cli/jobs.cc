@@ -212,7 +212,7 @@ class Call {
         print_note(subject + report.baseline().reason());
     }
     if (job.state() == v1::Job::SUCCEEDED) return;
-    const bool links = is_project_ && !page(job).empty();
+    const bool links = (is_project_ || !is_presentable(job)) && !page(job).empty();
     print_error(subject + failure_text(job) + (links ? "\nOn the dashboard: " + page(job) : ""));
   }
 

@@ -19,6 +19,9 @@ v1::ListTargetsResponse list_targets(const std::vector<DeviceStatus>& devices, c
     entry.set_name(target.name);
     entry.set_core(target.core);
     entry.set_tosa_spec(target.tosa_spec);
+    entry.set_is_board(!target.regions.empty() && target.regions.front().chip_bytes.has_value());
+    if (target.flash_capacity_bytes) entry.set_flash_capacity_bytes(*target.flash_capacity_bytes);
+    if (target.clock_hz) entry.set_clock_hz(*target.clock_hz);
     if (const auto missing = find_missing_tool(target, tools)) {
       entry.set_unavailable(fmt::format("{}. {}", missing->cause(), missing->advice()));
     }

@@ -6,6 +6,8 @@
 
 #include <sys/resource.h>
 
+#include "core/support/error.h"
+#include "core/support/process.h"
 #include "server/common/log.h"
 #include "server/daemon/listeners.h"
 #include "server/daemon/local_worker.h"
@@ -34,6 +36,14 @@ Command step_command(const DaemonOptions& options) {
           .memory_limit = options.compile_memory_limit};
 }
 
+bool has_qemu() {
+  try {
+    return !find_program("qemu-system-arm").empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::jthread start_collector(const Storage& storage, std::optional<Duration> retention) {
   if (!retention) return {};
   return std::jthread([&storage, retention](const std::stop_token& stop) {
@@ -46,6 +56,8 @@ std::jthread start_collector(const Storage& storage, std::optional<Duration> ret
 void run_daemon(const DaemonOptions& options) {
   allow_more_open_files();
   const bool is_private = options.is_private;
+  const bool lacks_qemu = is_private && !has_qemu();
+  const std::size_t workers = lacks_qemu ? 0 : options.workers;
   EventLoop loop;
   bool stopping = false;
   bool hurried = is_private;
@@ -62,7 +74,8 @@ void run_daemon(const DaemonOptions& options) {
                       {.database = storage.database(),
                        .project_blobs = storage.project_blobs(),
                        .metrics = metrics,
-                       .has_local_worker = options.workers > 0},
+                       .has_local_worker = workers > 0,
+                       .lacks_qemu = lacks_qemu},
                       pool);
   std::jthread stepper([&](const std::stop_token& stop) { scheduler.work(stop); });
   const std::jthread collector = start_collector(storage, options.retention);
@@ -79,7 +92,7 @@ void run_daemon(const DaemonOptions& options) {
   LocalWorker worker(loop, {.server = listeners.local_address(),
                             .token = listeners.local_token(),
                             .name = options.scheduler.alone ? "local" : "",
-                            .slots = options.workers,
+                            .slots = workers,
                             .is_private = is_private,
                             .on_refusal = on_refusal});
 

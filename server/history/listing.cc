@@ -1,7 +1,9 @@
 #include "server/history/listing.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <sstream>
 #include <string_view>
 
 #include <fmt/format.h>
@@ -15,6 +17,7 @@ namespace {
 constexpr std::uint32_t kDefaultPageSize = 50;
 constexpr std::uint32_t kLongestList = 1000;
 constexpr std::size_t kLongestSearch = 1000;
+constexpr int kMostSearchWords = 16;
 constexpr const char* kLastCharacter = "\U0010FFFF";
 
 // A WHERE clause and its values.
@@ -55,12 +58,17 @@ std::string substring_pattern(std::string_view text) {
   return pattern + '%';
 }
 
-void add_search(Filter& filter, const std::string& text) {
-  if (text.empty()) return;
-  if (text.size() > kLongestSearch) {
-    throw Refusal(Refusal::Reason::Invalid,
-                  fmt::format("a search may have at most {} bytes", kLongestSearch));
-  }
+// A model is named after its file's stem, unless the job says otherwise.
+std::string_view without_extension(std::string_view word) {
+  constexpr std::array<std::string_view, 6> kExtensions = {".pt2",  ".tflite", ".onnx",
+                                                           ".tosa", ".pte",    ".elf"};
+  const std::size_t dot = word.rfind('.');
+  const bool has_one = dot != std::string_view::npos && dot > 0 &&
+                       std::ranges::count(kExtensions, lower_case(word.substr(dot))) > 0;
+  return has_one ? word.substr(0, dot) : word;
+}
+
+void add_word(Filter& filter, std::string_view text) {
   // As ranges, the prefixes are found in indexes, which leaves less to do for each row.
   const std::string prefix = lower_case(text);
   filter.require(R"((model_name ILIKE {0} ESCAPE '!' OR target ILIKE {0} ESCAPE '!'
@@ -68,6 +76,19 @@ void add_search(Filter& filter, const std::string& text) {
                        SELECT sequence FROM jobs WHERE id BETWEEN {1} AND {2} UNION ALL
                        SELECT sequence FROM jobs WHERE lower(commit_id) BETWEEN {1} AND {2})))",
                  substring_pattern(text), prefix, prefix + kLastCharacter);
+}
+
+void add_search(Filter& filter, const std::string& text) {
+  std::istringstream words(text);
+  int count = 0;
+  for (std::string word; words >> word;) {
+    if (text.size() > kLongestSearch || ++count > kMostSearchWords) {
+      throw Refusal(Refusal::Reason::Invalid,
+                    fmt::format("a search may have at most {} bytes and {} words", kLongestSearch,
+                                kMostSearchWords));
+    }
+    add_word(filter, without_extension(word));
+  }
 }
 
 std::int64_t parse_page_token(std::string_view token) {
@@ -85,6 +106,7 @@ v1::ListJobsResponse list_jobs(Database& database, const v1::ListJobsRequest& re
   filter.match("model_name", request.model_name());
   filter.match("target", request.target());
   filter.match("branch", request.branch());
+  if (request.without_branch()) filter.require("branch = {0}", std::string());
   add_search(filter, request.search());
   if (request.state() != v1::Job::STATE_UNSPECIFIED) filter.require("state = {0}", request.state());
   if (!request.page_token().empty()) {

@@ -24,12 +24,14 @@ v1::Job without_report(v1::Job job) {
   return job;
 }
 
-void save_report(Sql& sql, const JobRecord& record) {
+void save_result(Sql& sql, const JobRecord& record) {
   const v1::Job& job = record.job;
-  if (!job.has_report()) return;
-  sql.execute(
-      "INSERT INTO reports VALUES ($1, $2) ON CONFLICT (sequence) DO UPDATE SET report = $2",
-      {record.sequence, job.report()});
+  if (!is_final(job.state())) return;
+  if (job.has_report()) {
+    sql.execute(
+        "INSERT INTO reports VALUES ($1, $2) ON CONFLICT (sequence) DO UPDATE SET report = $2",
+        {record.sequence, job.report()});
+  }
   sql.execute(
       "INSERT INTO series VALUES ($1, $2, $3, $4, $5) "
       "ON CONFLICT (project, model_name, target, branch) DO UPDATE SET last_used = $5 "
@@ -91,7 +93,7 @@ void add_job(Sql& sql, const JobRecord& record, const JobKeys& keys) {
        from_timestamp(job.finished()), keys.place.time, keys.place.first_sequence});
   sql.execute("INSERT INTO job_bodies VALUES ($1, $2, $3)",
               {record.sequence, without_report(job), record.work});
-  save_report(sql, record);
+  save_result(sql, record);
   if (is_final(job.state())) return;
   queue::add(sql, record, job, needs_of(record), keys.token_id, keys.share_key);
   announce(sql, record);
@@ -125,7 +127,7 @@ void save_job(Sql& sql, JobRecord& record) {
        from_timestamp(job.finished())});
   sql.execute("UPDATE job_bodies SET job = $2, work = $3 WHERE sequence = $1",
               {record.sequence, without_report(job), record.work});
-  save_report(sql, record);
+  save_result(sql, record);
   if (is_final(job.state())) {
     queue::remove(sql, record);
   } else {

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "core/target/cores.h"
 #include "report/figures.h"
 #include "report/outcome.h"
 #include "server/common/log.h"
@@ -20,17 +21,24 @@ namespace {
 
 using v1::Job;
 
-void use_host_outputs(Result& result) {
+constexpr const char* kInstallQemu = "sudo apt-get install qemu-system-arm";
+
+bool is_for_npu(const PendingRun& run) { return find_core(run.core()) == nullptr; }
+
+void use_host_outputs(Result& result, bool lacks_qemu) {
   const PendingRun& run = result.pending_run();
   *result.add_artifacts() = run.host_outputs();
   v1::Report& report = *result.mutable_report();
   report.mutable_execution()->set_driver("host");
   report.mutable_execution()->set_calls(std::max(run.calls(), run.all_calls()));
   report.mutable_execution()->set_seeded_inputs(run.seeded_inputs());
-  report.add_notes(fmt::format(
-      "No connected worker runs {}, so the outputs are the host evaluator's, and any cycles "
-      "are Vela's estimate.",
-      run.core()));
+  if (lacks_qemu) report.mutable_execution()->set_install_command(kInstallQemu);
+  if (is_for_npu(run)) {
+    report.add_notes(fmt::format(
+        "No connected worker runs {}, so the outputs are the host evaluator's, and any cycles "
+        "are Vela's estimate.",
+        run.core()));
+  }
   result.clear_pending_run();
 }
 
@@ -122,6 +130,11 @@ void Workflow::request_run(Sql& sql, JobRecord& record) const {
   const DeviceRegistry registry(sql);
   const std::vector<const v1::Device*> capable = registry.capable(needs_of(record));
   if (capable.empty() && !parts_.has_local_worker && stand_in(sql, record)) return;
+  if (parts_.lacks_qemu) {
+    return fail(sql, record,
+                make_failure(v1::Failure::NO_WORKER, "QEMU is not installed",
+                             fmt::format("Install it with `{}`.", kInstallQemu)));
+  }
   std::set<std::string> kinds;
   for (const v1::Device* device : capable) {
     if (kinds.insert(run_key({}, *device)).second && reuse_run(sql, record, *device)) return;
@@ -131,9 +144,11 @@ void Workflow::request_run(Sql& sql, JobRecord& record) const {
 }
 
 bool Workflow::stand_in(Sql& sql, JobRecord& record) const {
-  if (!record.work.result().pending_run().has_host_outputs() || requires_device(record.job.spec()))
-    return false;
-  use_host_outputs(*record.work.mutable_result());
+  const PendingRun& run = record.work.result().pending_run();
+  // A farm that has lost its Cortex-M workers must fail its jobs, not pass them without cycles.
+  const bool may_stand_in = is_for_npu(run) || parts_.lacks_qemu;
+  if (!may_stand_in || !run.has_host_outputs() || requires_device(record.job.spec())) return false;
+  use_host_outputs(*record.work.mutable_result(), parts_.lacks_qemu);
   judge_and_finish(sql, record);
   return true;
 }

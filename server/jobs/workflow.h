@@ -24,6 +24,8 @@ class Workflow {
     std::function<Tools()> find_tools = installed_tools;
     // The daemon starts a worker itself, so a run waits for that even before it has connected.
     bool has_local_worker = false;
+    // It is a private daemon on a machine without QEMU, so no device will ever connect.
+    bool lacks_qemu = false;
   };
   // Returns whether it has changed the record.
   using Change = std::function<bool(Sql&, JobRecord&)>;

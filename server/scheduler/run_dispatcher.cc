@@ -309,10 +309,13 @@ void RunDispatcher::mark_unserved(const Needs& needs, const std::string& lack,
       if (record.unserved_since == WallTime()) return false;
       record.job.set_note(lack);
       if (now - record.unserved_since < timeout || workflow_.stand_in(sql, record)) return true;
+      // A finished program cannot be compiled.
+      const bool is_compiled_here = record.work.result().pending_run().has_expected();
       workflow_.fail(
           sql, record,
           make_failure(v1::Failure::NO_WORKER, lack,
-                       "Start a paddock-worker with such a device, or only compile the model."));
+                       fmt::format("Start a paddock-worker with such a device{}.",
+                                   is_compiled_here ? ", or only compile the model" : "")));
       return true;
     });
   }

@@ -113,12 +113,18 @@ void add_layers(v1::Accuracy& message, const quantize::Accuracy& accuracy) {
     message.set_worst_layer(static_cast<std::uint32_t>(*accuracy.worst_layer));
   message.set_cause(accuracy.cause);
   message.set_remedy(accuracy.remedy);
+  for (const auto& [name, value] : accuracy.remedy_options) {
+    v1::OptionChange& change = *message.add_remedy_options();
+    change.set_name(name);
+    change.set_value(value);
+  }
 }
 
 // It replaces the quantizer's explanation, as the fault then lies elsewhere.
 void add_diagnosis(v1::Accuracy& message, const accuracy::Diagnosis& diagnosis) {
   if (diagnosis.cause.empty()) return;
   message.clear_worst_layer();
+  message.clear_remedy_options();
   message.set_cause(diagnosis.cause);
   message.set_remedy(diagnosis.remedy);
 }

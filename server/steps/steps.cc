@@ -103,14 +103,14 @@ void add_pending_run(Result& result, const Compilation& compilation, const Targe
   *run.mutable_expected() = put_run_output(expected, blobs);
   const Calls tolerances = tolerances_for(compilation.graph, target.kind->runtime, inputs);
   if (!tolerances.empty()) *run.mutable_tolerances() = put_run_output(tolerances, blobs);
+  *run.mutable_host_outputs() =
+      compilation.outputs
+          ? put_outputs_npz(*compilation.outputs, blobs)
+          : put_outputs_npz(output_file(compilation.signature.outputs, expected), blobs);
   if (run.calls() < calls_of(compilation)) {
     run.set_all_calls(calls_of(compilation));
-    *run.mutable_all_outputs() = put_host_outputs(compilation, blobs);
+    *run.mutable_all_outputs() = run.host_outputs();
   }
-  // If no worker has such an NPU, the host stands in.
-  if (target.kind->runtime == Runtime::ExecuTorch)
-    *run.mutable_host_outputs() =
-        run.has_all_outputs() ? run.all_outputs() : put_host_outputs(compilation, blobs);
 }
 
 Stacking stacking_of(const PendingRun& run, const v1::Report& report) {

@@ -49,7 +49,7 @@ constexpr std::string_view kFirstTables = R"(
     report   BYTEA NOT NULL   -- paddock.v1.Report
   );
 
-  -- Those with a job that has a report.
+  -- Those with a job that has finished.
   CREATE TABLE series (
     project    TEXT NOT NULL,
     model_name TEXT NOT NULL,

@@ -1,14 +1,16 @@
 """With no server named, the command leaves no process or file behind, however it ends."""
 
 import contextlib
+import json
 import os
 import pty
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 
-from harness import MODEL, finish, has_qemu, paddock, processes, start, wait_until
+from harness import EXAMPLE, INPUTS, MODEL, finish, has_qemu, paddock, processes, start, wait_until
 from programs import PADDOCKD
 
 
@@ -85,3 +87,19 @@ def test_a_terminal_shows_progress_and_then_erases_it():
 def test_no_color_is_respected(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     assert "\033[0m" not in on_a_terminal("compile", MODEL)
+
+
+def test_without_qemu_the_host_stands_in_and_says_so(tmp_path, monkeypatch):
+    install = "sudo apt-get install qemu-system-arm"
+    monkeypatch.setenv("PATH", str(tmp_path))
+    done = paddock("run", MODEL, "--input", INPUTS, "--out", tmp_path / "out")
+    assert done.stdout.startswith("PASS (with caveats)") and done.stderr == ""
+    assert "no target ran the program" in done.stdout and install in " ".join(done.stdout.split())
+    report = json.loads((tmp_path / "out/report.json").read_text())
+    assert report["execution"]["driver"] == "host" and report["compiler_check"]["passed"]
+    assert "output_check" not in report and "cycles" not in report["profile"]
+    outputs = np.load(tmp_path / "out/outputs.npz")["output_0"]
+    np.testing.assert_allclose(outputs, np.load(EXAMPLE / "expected.npz")["output_0"], atol=0.3)
+
+    paddock("run", MODEL, "--budget", "cycles=1G", status=1)
+    assert install in paddock("run", MODEL, "--require-target", status=3).stderr

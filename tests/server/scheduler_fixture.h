@@ -93,7 +93,7 @@ struct SchedulerFixture : testing::Test {
       PendingRun& run = *result.mutable_pending_run();
       run.set_core(core);
       *run.mutable_input() = *run.mutable_expected() = put("data");
-      if (is_npu) *run.mutable_host_outputs() = make_file("outputs.npz", put("npz"));
+      *run.mutable_host_outputs() = make_file("outputs.npz", put("npz"));
     }
     return response;
   }
@@ -170,7 +170,6 @@ struct SchedulerFixture : testing::Test {
   v1::JobSpec spec;
   std::string core = "cortex-m55";
   std::uint64_t instructions = 1000;
-  bool is_npu = false;
   bool has_local_worker = false;
 };
 

@@ -221,7 +221,7 @@ TEST_F(SchedulerTest, ABoardsMeasurementIsNeverCached) {
 }
 
 TEST_F(SchedulerTest, WithoutAnNpuTheHostStandsInUnlessTheJobInsists) {
-  is_npu = true;
+  core = "ethos-u55-128";
   const Job estimated = job(submit_and_compile());
   EXPECT_EQ(estimated.state(), Job::SUCCEEDED);
   EXPECT_EQ(estimated.report().execution().driver(), "host");
@@ -230,13 +230,16 @@ TEST_F(SchedulerTest, WithoutAnNpuTheHostStandsInUnlessTheJobInsists) {
 
   spec.mutable_run()->set_require_target(true);
   EXPECT_EQ(job(submit()).state(), Job::WAITING_FOR_WORKER);
-  EXPECT_TRUE(acquire());
+  v1::Device npu = device_of("w");
+  npu.set_cores(0, core);
+  EXPECT_TRUE(acquire(npu));
   spec.clear_run();
   EXPECT_EQ(job(submit()).state(), Job::WAITING_FOR_WORKER);
 }
 
 TEST_F(SchedulerTest, TheHostStandsInOnlyAfterWaitingForTheDaemonsOwnEmulator) {
-  is_npu = has_local_worker = true;
+  core = "ethos-u55-128";
+  has_local_worker = true;
   restart();
   const std::string id = submit_and_compile();
   EXPECT_EQ(job(id).state(), Job::WAITING_FOR_WORKER);
@@ -361,6 +364,8 @@ TEST_F(SchedulerTest, ASearchMatchesWithinNamesAndAtTheStartOfIds) {
     EXPECT_TRUE(finds(text)) << text;
   for (const char* text : {"w_ke", "%", "ffee-", "c0ffee-12"}) EXPECT_FALSE(finds(text)) << text;
   EXPECT_TRUE(finds(id.substr(0, 8)));
+  for (const char* text : {"m55  wake", "wake_word.TFLite"}) EXPECT_TRUE(finds(text)) << text;
+  EXPECT_FALSE(finds("wake m7"));
 }
 
 TEST_F(SchedulerTest, PagesDoNotShiftWhenJobsArrive) {

@@ -124,7 +124,7 @@ void examine_workers(bool is_private, client::Client& client, Findings& findings
     return findings.good("workers", counted(devices.ready, "device") + " ready");
   findings.fail("workers",
                 fmt::format("no device is ready, so models compile but do not run on Cortex-M\n{}",
-                            is_private ? "Install QEMU (qemu-system-arm)."
+                            is_private ? "Run `sudo apt-get install qemu-system-arm`."
                                        : "Connect a paddock-worker to the daemon."),
                 ExitStatus::ServiceFailed);
 }

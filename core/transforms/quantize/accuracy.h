@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/accuracy/comparison.h"
@@ -22,6 +23,9 @@ struct LayerAccuracy {
   double own_sqnr_db = accuracy::kExactDb;  // With its own rounding alone.
 };
 
+// A job option's name, and its value as on the command line. No value leaves the option out.
+using OptionValue = std::pair<std::string, std::string>;
+
 struct Accuracy {
   accuracy::Comparison outputs;  // Against the float graph.
   std::vector<LayerAccuracy> layers;
@@ -29,6 +33,7 @@ struct Accuracy {
   // For inaccurate outputs, in sentences: why that layer loses, and what was tried against it.
   std::string cause;
   std::string remedy;
+  std::vector<OptionValue> remedy_options;
 };
 
 }  // namespace paddock::quantize

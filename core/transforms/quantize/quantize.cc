@@ -80,14 +80,15 @@ Result quantize(const ir::Graph& graph, const Data& data, const Options& options
   const std::optional<FloatTrial> with_float = try_float(outcome);
   Summary summary = summarize(calibration, plan, samples);
   if (with_float) summary.float_gain = {shown.outputs.least_sqnr_db(), with_float->sqnr_db};
-  std::string remedy = shown.is_sound ? "" : find_remedy(outcome, layers, with_float);
+  Advice advice = shown.is_sound ? Advice() : find_remedy(outcome, layers, with_float);
   return {fold::fold(insert_quantization(calibration, plan).graph),
           std::move(summary),
           {.outputs = shown.outputs,
            .layers = std::move(layers.layers),
            .worst_layer = layers.worst_layer,
            .cause = std::move(layers.cause),
-           .remedy = std::move(remedy)},
+           .remedy = std::move(advice.text),
+           .remedy_options = std::move(advice.options)},
           reported.calls};
 }
 

@@ -16,12 +16,21 @@ constexpr double kNoticeableGain = 2;  // As a ratio of noises: 3 dB.
 
 struct Remedy {
   std::string advice;  // An order, without its full stop.
+  std::vector<OptionValue> changes;
   std::function<Attempt()> make;
 };
 
-std::string ref_to(const ModulePrecision& rule) {
-  return option_ref("module-precision",
-                    rule.pattern + (rule.precision == Precision::Float ? "=float" : "=int16"));
+OptionValue option_for(const ModulePrecision& rule) {
+  return {"module-precision",
+          rule.pattern + (rule.precision == Precision::Float ? "=float" : "=int16")};
+}
+
+// The words, and then the options that have a value.
+std::string advice_of(std::string words, const std::vector<OptionValue>& changes) {
+  for (const auto& [name, value] : changes) {
+    if (!value.empty()) words += " " + option_ref(name, value);
+  }
+  return words;
 }
 
 class Remedies {
@@ -36,36 +45,40 @@ class Remedies {
       Options free = options;
       free.precision.reset();
       free.modules.clear();
-      add("Let Paddock choose the precisions, by leaving out those that you set", free);
+      add("Let Paddock choose the precisions, by leaving out those that you set",
+          {{"precision", ""}, {"module-precision", ""}, {"int16", ""}}, free);
     }
-    if (request_.limits.io == ir::Dtype::Int8)
-      add_io(fmt::format("Use {}", option_ref("io", "int16")), ir::Dtype::Int16);
-    if (request_.limits.io) add_io(fmt::format("Use {}", option_ref("io", "float")), std::nullopt);
+    if (request_.limits.io == ir::Dtype::Int8) add_io("int16", ir::Dtype::Int16);
+    if (request_.limits.io) add_io("float", std::nullopt);
     if (layers.worst_layer) add_module(layers.layers[*layers.worst_layer]);
     if (with_float) {
-      std::string rules;
-      for (const ModulePrecision& rule : with_float->options.modules) rules += " " + ref_to(rule);
-      add("Run the parts that need float on the CPU, with" + rules, with_float->options);
+      std::vector<OptionValue> rules;
+      for (const ModulePrecision& rule : with_float->options.modules)
+        rules.push_back(option_for(rule));
+      add("Run the parts that need float on the CPU, with", rules, with_float->options);
     }
     if (request_.limits.has_int16_layers && options.precision != Precision::Int16) {
       Options wide = options;
       wide.precision = Precision::Int16;
-      add(fmt::format("Use {}", option_ref("precision", "int16")), wide);
+      add("Use", {{"precision", "int16"}}, wide);
     }
     return std::move(remedies_);
   }
 
  private:
-  void add(std::string advice, const Options& options) {
+  void add(std::string words, const std::vector<OptionValue>& changes, const Options& options) {
     Request changed = request_;
     changed.options = options;
-    remedies_.push_back({std::move(advice), [changed] { return attempt(changed); }});
+    remedies_.push_back(
+        {advice_of(std::move(words), changes), changes, [changed] { return attempt(changed); }});
   }
 
-  void add_io(std::string advice, std::optional<ir::Dtype> io) {
+  void add_io(const std::string& name, std::optional<ir::Dtype> io) {
     Request changed = request_;
     changed.limits.io = io;
-    remedies_.push_back({std::move(advice), [changed] { return attempt(changed); }});
+    const std::vector<OptionValue> changes = {{"io", name}};
+    remedies_.push_back(
+        {advice_of("Use", changes), changes, [changed] { return attempt(changed); }});
   }
 
   void add_module(const LayerAccuracy& layer) {
@@ -75,7 +88,7 @@ class Remedies {
       if (precision == Precision::Int16 ? !limits.has_int16_layers : !limits.has_float) continue;
       Options options = request_.options;
       options.modules.push_back({pattern_of(layer.origin), precision});
-      add("Add " + ref_to(options.modules.back()), options);
+      add("Add", {option_for(options.modules.back())}, options);
     }
   }
 
@@ -84,8 +97,9 @@ class Remedies {
       const Samples samples(reported.calls, request.prepared);
       return attempt({request.prepared, samples, reported, request.options, request.limits});
     };
-    remedies_.push_back(
-        {"Calibrate on data like the inputs, such as the inputs themselves", on_inputs});
+    remedies_.push_back({"Calibrate on data like the inputs, such as the inputs themselves",
+                         {{"calibration", "input"}},
+                         on_inputs});
   }
 
   const Outcome& outcome_;
@@ -128,26 +142,30 @@ std::optional<FloatTrial> try_float(const Outcome& outcome) {
   return gain;
 }
 
-std::string find_remedy(const Outcome& outcome, const LayerReport& layers,
-                        const std::optional<FloatTrial>& with_float) {
+Advice find_remedy(const Outcome& outcome, const LayerReport& layers,
+                   const std::optional<FloatTrial>& with_float) {
   Remedies remedies(outcome);
-  std::string best;
+  Advice best;
   double best_noise = outcome.shown.noise / kNoticeableGain;
-  for (const auto& [advice, make] : remedies.list(layers, with_float)) {
+  for (const auto& [advice, changes, make] : remedies.list(layers, with_float)) {
     const Trial trial = on_reported_calls(make(), outcome);
     const double sqnr_db = trial.outputs.least_sqnr_db();
-    if (trial.is_sound)
-      return fmt::format("{}. Paddock tried that, and it passes with {:.1f} dB.", advice, sqnr_db);
+    if (trial.is_sound) {
+      return {fmt::format("{}. Paddock tried that, and it passes with {:.1f} dB.", advice, sqnr_db),
+              changes};
+    }
     if (trial.noise >= best_noise) continue;
     best_noise = trial.noise;
-    best = fmt::format("{}. That is the best that Paddock tried: it gives {:.1f} dB, {}.", advice,
-                       sqnr_db, trial.passes ? "which passes, though in doubt" : "and still fails");
+    best = {
+        fmt::format("{}. That is the best that Paddock tried: it gives {:.1f} dB, {}.", advice,
+                    sqnr_db, trial.passes ? "which passes, though in doubt" : "and still fails"),
+        changes};
   }
-  if (!best.empty()) return best;
-  return fmt::format(
+  if (!best.text.empty()) return best;
+  return {fmt::format(
       "No other precision that Paddock tried does much better. Run the model in float, without {}, "
       "on a target that has float.",
-      option_ref("calibration"));
+      option_ref("calibration"))};
 }
 
 }  // namespace paddock::quantize

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/transforms/quantize/attempt.h"
 #include "core/transforms/quantize/measure.h"
@@ -25,8 +26,12 @@ struct Outcome {
 
 std::optional<FloatTrial> try_float(const Outcome& outcome);
 
-// In whole sentences, with the accuracy that the change gave.
-std::string find_remedy(const Outcome& outcome, const LayerReport& layers,
-                        const std::optional<FloatTrial>& with_float);
+struct Advice {
+  std::string text;  // In whole sentences, with the accuracy that the change gave.
+  std::vector<OptionValue> options;
+};
+
+Advice find_remedy(const Outcome& outcome, const LayerReport& layers,
+                   const std::optional<FloatTrial>& with_float);
 
 }  // namespace paddock::quantize
