@@ -40,6 +40,7 @@ class Options(TypedDict, total=False):
     budgets: Mapping[str, float]
     emit_c: bool
     dump_ir: bool
+    no_remedies: bool
 
     #: Capacities in bytes.
     regions: Mapping[str, int]
