@@ -25,6 +25,7 @@ struct BackendOptions {
   VelaOptions vela;
   std::optional<bool> tosa_dev_mode;
   bool emit_c = false;
+  bool library_kernels = false;  // A Cortex-M payload gets no generated code.
   // These are set by whoever runs the compiler, never by a request.
   std::string tool;     // The path of the target's outside tool.
   std::string runtime;  // The folder share/paddock/runtime, from which bundles are made.

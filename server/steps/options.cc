@@ -106,7 +106,8 @@ CompileOptions to_compile_options(const v1::CompileOptions& message) {
                          .quantize = to_quantize_options(message.quantize()),
                          .backend = {.memory = to_plan_options(message.memory()),
                                      .vela = to_vela_options(message.vela()),
-                                     .emit_c = message.emit_c()},
+                                     .emit_c = message.emit_c(),
+                                     .library_kernels = message.library_kernels()},
                          .dump_ir = message.dump_ir()};
   refuse_idle_options(message, options.target);
   if (message.vela().ByteSizeLong() > 0) options.target.cycle_error.reset();

@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     #: Counts, bytes, and for latency nanoseconds. For top1 and top1_agreement, the least fraction.
     budgets: Mapping[str, float]
     emit_c: bool
+    library_kernels: bool
     dump_ir: bool
     no_remedies: bool
 
