@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/support/error.h"
 #include "core/support/settings_json.h"
 #include "core/support/size.h"
 #include "core/target/json_keys.h"
@@ -17,18 +18,23 @@ std::vector<Core> read_cores() {
   const nlohmann::json file = nlohmann::json::parse(kCoresJson);
   std::vector<Core> cores;
   for (const nlohmann::json& row : file["cores"]) {
-    const std::string instruction_set = row["instruction_set"];
+    std::vector<RuntimeBuild> builds;
+    for (const nlohmann::json& name : row["builds"]) {
+      const nlohmann::json& build = file["builds"].at(name);
+      builds.push_back({name, build["cpu"], build["float_abi"], build["fpu"]});
+    }
     const std::string board_name = row["qemu_board"];
     const nlohmann::json& board = file["qemu_boards"][board_name];
     const auto counter = std::stoul(board["counter"].get<std::string>(), nullptr, 16);
-    cores.push_back(
-        {row["name"],
-         {instruction_set, file["instruction_sets"][instruction_set]["cpu"]},
-         {board_name, board["firmware"], board["clock_hz"], static_cast<std::uint32_t>(counter),
-          board["memory_mib"].get<std::uint64_t>() << 20,
-          board["mailbox_mib"].get<std::uint64_t>() << 20},
-         row["c_library"],
-         row["double_precision_fpu"]});
+    cores.push_back({row["name"],
+                     {row["instruction_set"]},
+                     std::move(builds),
+                     {board_name, board["clock_hz"], static_cast<std::uint32_t>(counter),
+                      board["memory_mib"].get<std::uint64_t>() << 20,
+                      board["mailbox_mib"].get<std::uint64_t>() << 20},
+                     row["firmware"],
+                     row["c_library"],
+                     row["double_precision_fpu"]});
   }
   return cores;
 }
@@ -50,6 +56,13 @@ std::uint32_t amount_in(const nlohmann::json& text) {
 }
 
 }  // namespace
+
+const RuntimeBuild& Core::build(std::string_view variant) const {
+  if (variant.empty()) return builds.front();
+  const auto found = std::ranges::find(builds, variant, &RuntimeBuild::name);
+  ensure(found != builds.end(), "the {} has no runtime named {}", name, variant);
+  return *found;
+}
 
 const std::vector<Core>& all_cores() {
   static const std::vector<Core> kCores = read_cores();

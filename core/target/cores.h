@@ -12,16 +12,22 @@
 
 namespace paddock {
 
-// The runtime is compiled once for each. Its name is also that of its family of kernels.
+// Its name is also that of its family of kernels.
 struct InstructionSet {
   std::string name;
-  std::string cpu;  // The oldest core that has it.
+};
+
+// The runtime as it is compiled once, for the firmware and for bundles.
+struct RuntimeBuild {
+  std::string name;
+  std::string cpu;  // These two as -mcpu and -mfloat-abi take them.
+  std::string float_abi;
+  bool uses_fpu = false;
 };
 
 // Its memory map is core/runtime/firmware/maps/NAME.ld.
 struct QemuBoard {
   std::string name;
-  std::string firmware;  // Without .elf.
   std::uint32_t clock_hz = 0;
   std::uint32_t counter_address = 0;
   // Main memory is shared with the host. It has the real board's size, on which QEMU insists.
@@ -30,10 +36,15 @@ struct QemuBoard {
 };
 
 struct Core {
+  // The default if the name is empty.
+  const RuntimeBuild& build(std::string_view variant) const;
+
   std::string name;
   InstructionSet instruction_set;
-  QemuBoard qemu_board;   // May have another core with the same instructions.
-  std::string c_library;  // The -mcpu whose C library a firmware links.
+  std::vector<RuntimeBuild> builds;  // The default, and then its variants.
+  QemuBoard qemu_board;              // May have another core, with the same instructions or more.
+  std::string firmware;              // For that board, without .elf.
+  std::string c_library;             // The -mcpu whose C library a firmware links.
   bool has_double_precision_fpu = false;
 };
 
@@ -54,7 +65,7 @@ const std::vector<Core>& all_cores();
 // Null for any other name, such as an NPU's.
 const Core* find_core(std::string_view name);
 
-// By core. Some of these have no kernels, and so no `Core`.
+// By core.
 const std::map<std::string, timing::Pipeline>& all_pipelines();
 // The most alike first. The last may lack a few of the core's instructions, which then fault.
 std::vector<ProgramMachine> machines_for_programs(const std::string& core);

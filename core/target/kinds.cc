@@ -22,16 +22,10 @@ Target target_of(const TargetKind& kind, std::string_view name, std::string_view
 
 std::vector<Target> cortex_m_targets() {
   std::vector<Target> targets;
-  const auto add = [&](const std::string& core) -> Target& {
-    Target& target = targets.emplace_back(target_of(kCortexMTargets, core, kAllOfTosa));
-    target.machine.pipeline = all_pipelines().at(core);
-    return target;
-  };
   for (const Core& core : all_cores()) {
-    add(core.name).has_double_precision_fpu = core.has_double_precision_fpu;
-  }
-  for (const auto& [core, pipeline] : all_pipelines()) {
-    if (find_core(core) == nullptr) add(core);
+    Target& target = targets.emplace_back(target_of(kCortexMTargets, core.name, kAllOfTosa));
+    target.machine.pipeline = all_pipelines().at(core.name);
+    target.has_double_precision_fpu = core.has_double_precision_fpu;
   }
   return targets;
 }

@@ -42,15 +42,7 @@ std::vector<Region> standard_regions() {
           {.name = "fast", .mem_id = 3, .capacity_bytes = 0, .fast = true, .is_undescribed = true}};
 }
 
-bool lacks_kernels(const Target& target) {
-  return target.kind->runtime == Runtime::Paddock && find_core(target.core) == nullptr;
-}
-
-std::vector<Target> builtin_targets() {
-  std::vector<Target> targets = all_targets();
-  std::erase_if(targets, lacks_kernels);
-  return targets;
-}
+std::vector<Target> builtin_targets() { return all_targets(); }
 
 bool is_same_target(std::string_view a, std::string_view b) { return boost::iequals(a, b); }
 

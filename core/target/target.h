@@ -38,8 +38,9 @@ struct Target {
   std::optional<std::uint64_t> clock_hz;
   // An M7 may lack one, and then links the C library's routines for doubles.
   bool has_double_precision_fpu = false;
-  timing::Machine machine;  // For a Cortex-M.
-  std::string vela_config;  // For an Ethos-U: the text of a vela.ini, if not Arm's.
+  std::string runtime_variant;  // One of the core's builds. Empty for its default.
+  timing::Machine machine;      // For a Cortex-M.
+  std::string vela_config;      // For an Ethos-U: the text of a vela.ini, if not Arm's.
   // The worst error against silicon of the cycles that either leads to, where that is known.
   std::optional<double> cycle_error;
   std::string host_core;    // Beside a board's Ethos-U. Empty for a bare one.
@@ -53,10 +54,7 @@ std::string builtin_spelling(std::string_view name);
 
 // A built-in name or a TOSA specification. The error for any other name lists those there are.
 Target find_target(std::string_view name);
-// Those that models can be compiled for.
 std::vector<Target> builtin_targets();
-// Some cores have a timing model but no kernels, so that only programs can be profiled on them.
-bool lacks_kernels(const Target& target);
 
 // The text of a target file: JSON that extends a built-in target. See docs/reference/targets.md.
 Target parse_target(std::string_view text);

@@ -12,6 +12,7 @@
 #include "core/support/settings_json.h"
 #include "core/support/size.h"
 #include "core/target/boards.h"
+#include "core/target/cores.h"
 #include "core/target/json_keys.h"
 #include "core/target/target.h"
 
@@ -92,6 +93,29 @@ std::string vela_config_in(const Json& file, const Target& target) {
   return text;
 }
 
+// The build of the runtime that suits the keys `float_abi` and `has_fpu`.
+std::string runtime_variant_in(const Json& file, const Target& target) {
+  const Core* core = find_core(target.core);
+  if (core == nullptr) {
+    throw bad_input("'float_abi' and 'has_fpu' have no effect, as the target is no Cortex-M")
+        .remedy("Remove them.");
+  }
+  const auto suits = [&](const RuntimeBuild& build) {
+    return (!file.contains("float_abi") || text_at(file, "float_abi") == build.float_abi) &&
+           (!file.contains("has_fpu") || truth_at(file, "has_fpu") == build.uses_fpu);
+  };
+  const auto found = std::ranges::find_if(core->builds, suits);
+  if (found != core->builds.end()) return found == core->builds.begin() ? "" : found->name;
+  std::string choices;
+  for (const RuntimeBuild& build : core->builds) {
+    choices += fmt::format(R"({}"{}" {} an FPU)", choices.empty() ? "" : ", or ", build.float_abi,
+                           build.uses_fpu ? "with" : "without");
+  }
+  throw bad_input("Paddock has no runtime for the {} with this 'float_abi' and 'has_fpu'",
+                  core->name)
+      .remedy(fmt::format("Choose {}.", choices));
+}
+
 std::uint32_t alignment_in(const Json& object) {
   const std::uint64_t alignment = size_at(object, "alignment");
   if (!std::has_single_bit(alignment) || alignment > kMaxAlignment) {
@@ -155,7 +179,8 @@ void read_regions(const Json& list, Target& target) {
 
 void read_description(const Json& file, Target& target) {
   check_keys_for(target, file,
-                 {"name", "extends", "regions", "flash_capacity", "clock_hz", "vela_config"},
+                 {"name", "extends", "regions", "flash_capacity", "clock_hz", "vela_config",
+                  "float_abi", "has_fpu"},
                  machine_keys());
   const Target base = target;
   if (file.contains("regions")) read_regions(file["regions"], target);
@@ -163,6 +188,8 @@ void read_description(const Json& file, Target& target) {
     target.flash_capacity_bytes = size_at(file, "flash_capacity");
   if (file.contains("clock_hz")) target.clock_hz = clock_in(file, target);
   if (file.contains("vela_config")) target.vela_config = vela_config_in(file, target);
+  if (file.contains("float_abi") || file.contains("has_fpu"))
+    target.runtime_variant = runtime_variant_in(file, target);
   read_machine(file, target.machine);
   // What was held to silicon says nothing of other memories.
   if (target.machine != base.machine || target.vela_config != base.vela_config ||

@@ -50,9 +50,11 @@ Tools installed_tools() {
   // A kit's manifest is written anew whenever any of its files changes.
   std::error_code missing;
   for (const Core& core : all_cores()) {
-    const auto written = fs::last_write_time(
-        installed_runtime() / core.instruction_set.name / "manifest.txt", missing);
-    tools.versions += fmt::format("\n{}", written.time_since_epoch().count());
+    for (const RuntimeBuild& build : core.builds) {
+      const auto written =
+          fs::last_write_time(installed_runtime() / build.name / "manifest.txt", missing);
+      tools.versions += fmt::format("\n{}", written.time_since_epoch().count());
+    }
   }
   return tools;
 }

@@ -4,7 +4,6 @@
 
 #include "core/formats/elf/elf.h"
 #include "core/support/error.h"
-#include "core/target/cores.h"
 #include "server/steps/calls.h"
 #include "server/steps/report.h"
 #include "server/worker/qemu/program_image.h"
@@ -48,8 +47,7 @@ Result prepare_profile(ByteView elf, const v1::JobSpec& spec, const Target& targ
   input.set_elf(std::string(text_of(elf)));
   name_target(input, target);
   PendingRun& run = *result.mutable_pending_run();
-  // A QEMU device names only the cores that have kernels, but can time a program on any.
-  run.set_core(lacks_kernels(target) ? all_cores().front().name : target.core);
+  run.set_core(target.core);
   *run.mutable_input() = blobs.put(input.SerializeAsString());
   return result;
 }
@@ -72,15 +70,10 @@ Result finish_profile(const CheckRequest& request) {
   return result;
 }
 
-void refuse_what_is_only_profiled(ByteView model, const v1::JobSpec& spec, const Target& target) {
+void refuse_a_program(ByteView model, const v1::JobSpec& spec) {
   if (elf::is_elf_file(model)) {
     throw bad_input("{} is a program, not a model", spec.model().name())
         .remedy("Give it to `paddock profile`.");
-  }
-  if (lacks_kernels(target)) {
-    throw unsupported("Paddock has no kernels for the {}", target.core)
-        .remedy(
-            "Choose another target. `paddock profile` can time a program of your own on this one.");
   }
 }
 

@@ -13,7 +13,7 @@ Result prepare_profile(ByteView elf, const v1::JobSpec& spec, const Target& targ
                        const Blobs& blobs);
 Result finish_profile(const CheckRequest& request);
 
-// Throws unless a job that compiles can take this file and this target.
-void refuse_what_is_only_profiled(ByteView model, const v1::JobSpec& spec, const Target& target);
+// Throws if a job that compiles was given an ELF file.
+void refuse_a_program(ByteView model, const v1::JobSpec& spec);
 
 }  // namespace paddock::server

@@ -165,7 +165,7 @@ Result compile_job(const v1::JobSpec& spec, const Tools& tools, const Blobs& blo
   Bytes model = blobs.read(spec.model().blob());
   if (spec.action() == v1::JobSpec::PROFILE)
     return prepare_profile(model, spec, options.target, blobs);
-  refuse_what_is_only_profiled(model, spec, options.target);
+  refuse_a_program(model, spec);
   if (pte::is_pte_file(model) || runner::is_compiled_tflite(model))
     return prepare_finished_pte(std::move(model), spec, options.target,
                                 read_arrays(spec.inputs(), blobs),

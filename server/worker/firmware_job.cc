@@ -28,9 +28,11 @@ Target target_of(const RunRequest& request) {
 }
 
 qemu::Job to_job(const RunRequest& request) {
+  const Target target = target_of(request);
   qemu::Job job{.core = request.core,
+                .runtime_variant = target.runtime_variant,
                 .payload = to_bytes(request.input.payload()),
-                .machine = target_of(request).machine,
+                .machine = target.machine,
                 .time_limit = request.time_limit};
   for (const v1::Call& call : request.input.calls()) {
     qemu::Call& tensors = job.inputs.emplace_back();

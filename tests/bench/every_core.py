@@ -18,7 +18,7 @@ from pathlib import Path
 
 from programs import PADDOCK, daemon
 
-CORES = ("cortex-m4", "cortex-m33", "cortex-m7", "cortex-m55", "cortex-m85")
+CORES = [f"cortex-{core}" for core in ("m0plus", "m3", "m4", "m33", "m7", "m55", "m85")]
 FAILED = "FAILED"
 
 

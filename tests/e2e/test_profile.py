@@ -158,6 +158,7 @@ def test_a_failing_program_or_budget_keeps_its_figures(daemon, tmp_path):
         ("nop; udf #0", "cortex-m4", "hangs in an empty loop in on_fault, after reset"),
         ("cpsid f; udf #0", "cortex-m4", "faulted with no working handler in reset"),
         ("mla r0, r1, r2, r3; exit", "nucleo-g0b1re", "an instruction that a cortex-m0plus lacks"),
+        ("cbz r0, 1f; nop; 1: exit", "pico", "an instruction that a cortex-m0plus lacks"),
         ("vadd.i32 q0, q1, q2; exit", "cortex-m4", "an instruction that a cortex-m4 lacks"),
         ("exit", "ethos-u55-128", "programs are profiled on a Cortex-M"),
     ],
@@ -177,11 +178,6 @@ def test_what_is_no_program_is_refused(daemon, tmp_path):
     assert "paddock profile" in daemon.paddock("run", program, status=2).stderr
     program.write_bytes(program.read_bytes()[:200])
     assert "cut short" in daemon.paddock("profile", program, status=2).stderr
-
-
-def test_a_core_without_kernels_takes_no_model(daemon):
-    done = daemon.paddock("compile", MODEL, "--target", "nucleo-g0b1re", status=2)
-    assert "no kernels for the cortex-m0plus" in done.stderr
 
 
 def test_a_models_cycles_carry_their_split_and_error(daemon, tmp_path):

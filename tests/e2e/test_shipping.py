@@ -48,6 +48,8 @@ def float_model(tmp_path):
         ("gcc", False, ["--target", "cortex-m4", "--unplanned-inputs", "--unplanned-outputs"]),
         ("clang", False, ["--target", "cortex-m55"]),
         ("clang", False, ["--target", "cortex-m4"]),
+        ("gcc", False, ["--target", "pico"]),
+        ("clang", False, ["--target", "cortex-m3"]),
         ("gcc", True, ["--target", "cortex-m55"]),
         ("clang", True, ["--target", "cortex-m55"]),
     ],
@@ -74,14 +76,21 @@ def link(folder, cpu, *files, roots):
     """Links the files alone, keeping the API and `roots`. Returns the bytes of flash."""
     header = (folder / "c/include/paddock.h").read_text()
     keep = [f"-u{name}" for name in (*re.findall(r"^\w.*?(paddock_\w+)\(c", header, re.M), *roots)]
-    flags = (f"-mcpu={cpu}", "-mfloat-abi=hard", "-nostartfiles", "-Wl,--gc-sections,-epaddock_run")
+    abi = re.search(r"FLOAT_ABI (\w+)", (folder / "c/bundle.cmake").read_text())[1]
+    flags = (
+        f"-mcpu={cpu}",
+        f"-mfloat-abi={abi}",
+        "-nostartfiles",
+        "-Wl,--gc-sections,-epaddock_run",
+    )
     call(GCC, *flags, *keep, *files, "c/lib/libpaddock.a", "-lm", "-Ic/include", cwd=folder)
     text, data = call("arm-none-eabi-size", folder / "a.out").stdout.splitlines()[1].split()[:2]
     return int(text) + int(data)
 
 
 @pytest.mark.parametrize(
-    "target", ["cortex-m55", "cortex-m4", "cortex-m33", "cortex-m7", "nucleo-f746zg"]
+    "target",
+    ["cortex-m55", "cortex-m0plus", "cortex-m4", "cortex-m33", "cortex-m7", "nucleo-f746zg"],
 )
 def test_the_flash_figure_is_that_of_the_linker(daemon, tmp_path, float_model, target):
     cpu = "cortex-m7+nofp.dp" if target == "nucleo-f746zg" else target

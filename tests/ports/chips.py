@@ -8,6 +8,7 @@ start-up ends, and that its dividers give the clock it claims, but not that sili
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -39,6 +40,7 @@ class Chip:
     expected_log: str = ""  # Of a write that Renode drops.
     has_caches: bool = False
     keeps_mpu_on: bool = False
+    has_boot_loader: bool = False  # At the start of the flash, in place of the vector table.
     work_area: tuple[int, int] = (0x2000_0000, 0x4600)
 
 
@@ -71,6 +73,13 @@ def l4_clock(bits: Bits) -> float:
     return output / ahb_divider(bits(selection, 4, 4))
 
 
+def g0_clock(bits: Bits) -> float:
+    pll, selection = 0x4002_100C, 0x4002_1008
+    assert (bits(selection, 3, 3), bits(pll, 0, 2), bits(pll, 28, 1)) == (2, 2, 1)
+    output = 16 * MHZ / (bits(pll, 4, 3) + 1) * bits(pll, 8, 7) / (bits(pll, 29, 3) + 1)
+    return output / ahb_divider(bits(selection, 8, 4))
+
+
 def u5_clock(bits: Bits) -> float:
     pll, dividers = 0x4602_0C28, 0x4602_0C34
     assert (bits(0x4602_0C1C, 2, 2), bits(pll, 0, 2), bits(pll, 18, 1)) == (3, 2, 1)
@@ -92,15 +101,33 @@ def ra8_clock(bits: Bits) -> float:
     return oscillator / (bits(0x4001_E04C, 0, 4) + 1) / (1 << bits(core, 0, 4))
 
 
-def rp2350_clock(bits: Bits) -> float:
-    pll, system = 0x4005_0000, 0x4001_003C
-    assert (bits(system, 0, 1), bits(system, 5, 3), bits(pll + 4, 0, 6) & 0b101001) == (1, 0, 0)
-    oscillator = 12 * MHZ / bits(pll, 0, 6) * bits(pll + 8, 0, 12)
-    return oscillator / bits(pll + 12, 16, 3) / bits(pll + 12, 12, 3) / bits(system + 4, 16, 16)
-
-
 def bit_for_source(address: int, mask: int) -> str:
     return f"1 << (machine.SystemBus.ReadDoubleWord({address}) & {mask})"
+
+
+def rp2(clocks: int, resets: int, crystal: int, pll: int, fraction_bits: int, **rest: Any) -> Chip:
+    system = clocks + 0x3C
+
+    def clock_hz(bits: Bits) -> float:
+        assert (bits(system, 0, 1), bits(system, 5, 3), bits(pll + 4, 0, 6) & 0b101001) == (1, 0, 0)
+        oscillator = 12 * MHZ / bits(pll, 0, 6) * bits(pll + 8, 0, 12)
+        output = oscillator / bits(pll + 12, 16, 3) / bits(pll + 12, 12, 3)
+        return output / bits(system + 4, fraction_bits, 16)
+
+    selected = {0x38: bit_for_source(clocks + 0x30, 3), 0x44: bit_for_source(system, 1)}
+    return Chip(
+        clock_hz=clock_hz,
+        blocks={
+            clocks: Block(reads=selected),
+            resets: Block(reads={8: f"0xFFFFFFFF ^ machine.SystemBus.ReadDoubleWord({resets})"}),
+            crystal: Block(reads={4: "1 << 31"}),
+            pll: Block(reads={0: "value | 1 << 31"}),
+        }
+        | rest.pop("blocks", {}),
+        factory_words={system: 0x41, pll: 1, pll + 4: 0x2D, pll + 12: 0x77000},
+        expected_bits={(crystal, 0, 24): 0xFA_BAA0} | rest.pop("expected_bits", {}),
+        **rest,
+    )
 
 
 H7_POWER = Block(reads={0x04: "value | 1 << 13", 0x18: "value | 1 << 13"})
@@ -211,23 +238,39 @@ CHIPS = {
             (0x5000_654C, 0, 32): 0x50FA_50FA,
         },
     ),
-    "pico-2": Chip(
+    "pico-2": rp2(
+        clocks=0x4001_0000,
+        resets=0x4002_0000,
+        crystal=0x4004_8000,
+        pll=0x4005_0000,
+        fraction_bits=16,
         core="cortex-m33",
         flash=(0x1000_0000, 4 * MIB, 4 * KIB),
-        clock_hz=rp2350_clock,
         rams={0x2000_0000: 520 * KIB},
+    ),
+    "pico": rp2(
+        clocks=0x4000_8000,
+        resets=0x4000_C000,
+        crystal=0x4002_4000,
+        pll=0x4002_8000,
+        fraction_bits=8,
+        core="cortex-m0+",
+        flash=(0x1000_0000, 2 * MIB, 4 * KIB),
+        rams={0x2000_0000: 264 * KIB},
+        blocks={0x1800_0000: Block(), 0x4002_0000: Block()},
+        expected_bits={(0x1800_0008, 0, 1): 1, (0x1800_00F4, 0, 32): 0xA000_2022},
+        has_boot_loader=True,
+    ),
+    "nucleo-g0b1re": Chip(
+        core="cortex-m0+",
+        flash=(0x0800_0000, 512 * KIB, 2 * KIB),
+        clock_hz=g0_clock,
+        rams={0x2000_0000: 144 * KIB},
         blocks={
-            0x4001_0000: Block(
-                reads={0x38: bit_for_source(0x4001_0030, 3), 0x44: bit_for_source(0x4001_003C, 1)}
-            ),
-            0x4002_0000: Block(
-                reads={8: "0xFFFFFFFF ^ machine.SystemBus.ReadDoubleWord(0x40020000)"}
-            ),
-            0x4004_8000: Block(reads={4: "1 << 31"}),
-            0x4005_0000: Block(reads={0: "value | 1 << 31"}),
+            0x4002_1000: Block(reads={0: follow((8, 10), (24, 25)), 8: stm32_source(3)}),
+            0x4002_2000: Block(),
         },
-        factory_words={0x4001_003C: 0x41, 0x4005_0000: 1, 0x4005_0004: 0x2D, 0x4005_000C: 0x77000},
-        expected_bits={(0x4004_8000, 0, 24): 0xFA_BAA0},
+        expected_bits={(0x4002_2000, 0, 10): 0x202},
     ),
     "alif-e8": Chip(
         core="cortex-m55",

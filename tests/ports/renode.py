@@ -36,6 +36,8 @@ def reset_commands(chip: Chip) -> list[str]:
 
     Renode's own reset leaves its GDB server out of step with the core.
     """
+    if chip.has_boot_loader:
+        return [f"cpu PC {chip.flash[0] + 1:#x}"]
     vectors = chip.flash[0]
     return [
         f"cpu SP `sysbus ReadDoubleWord {vectors:#x}`",

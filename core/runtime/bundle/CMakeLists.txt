@@ -24,7 +24,7 @@ if(PADDOCK_FROM_SOURCE)
     -O2 -ffp-contract=off -fomit-frame-pointer -fno-exceptions -fno-rtti
     -ffunction-sections -fdata-sections)
   # Helium's float instructions flush subnormals to zero, which the reference kernels must not.
-  if(PADDOCK_ISA STREQUAL "helium" AND CMAKE_CROSSCOMPILING)
+  if(PADDOCK_ISA STREQUAL "helium" AND NOT PADDOCK_CPU MATCHES "nofp" AND CMAKE_CROSSCOMPILING)
     list(FILTER PADDOCK_SOURCES INCLUDE REGEX "/reference/")
     set_source_files_properties(${PADDOCK_SOURCES} PROPERTIES
       COMPILE_OPTIONS -mcpu=cortex-m55+nomve.fp)

@@ -26,8 +26,8 @@ function(ask_arm_gcc variable question)
   set(${variable} ${answer} PARENT_SCOPE)
 endfunction()
 
-function(find_system_libraries variable cpu)
-  set(core -mcpu=${cpu} -mfloat-abi=hard)
+function(find_system_libraries variable cpu float_abi)
+  set(core -mcpu=${cpu} -mfloat-abi=${float_abi})
   ask_arm_gcc(libc -print-file-name=libc.a)
   ask_arm_gcc(libm -print-file-name=libm.a)
   ask_arm_gcc(libgcc -print-libgcc-file-name)
@@ -41,15 +41,17 @@ function(core_data variable)
   set(${variable} ${value} PARENT_SCOPE)
 endfunction()
 
-# Compiles the sources for an instruction set, gathers the files for its bundles, and sets
-# ${isa}_objects and ${isa}_libraries. The manifest has the flash that each of `c_libraries` takes.
-function(paddock_firmware_objects isa c_libraries)
-  core_data(cpu instruction_sets ${isa} cpu)
+# Compiles the sources for one of the builds in cores.json, gathers the files for its bundles, and
+# sets ${build}_objects and ${build}_libraries. The manifest has the flash that each of
+# `c_libraries` takes.
+function(paddock_firmware_objects build c_libraries)
+  core_data(cpu builds ${build} cpu)
+  core_data(float_abi builds ${build} float_abi)
   # Unrolling would treble the size and the build time of the DSP kernels.
-  core_data(isa_flags instruction_sets ${isa} flags)
+  core_data(build_flags builds ${build} flags)
   # The reference kernels need IEEE floats; reference/arithmetic.h says why.
-  core_data(reference_flags instruction_sets ${isa} reference_flags)
-  set(core -mcpu=${cpu} -mfloat-abi=hard)
+  core_data(reference_flags builds ${build} reference_flags)
+  set(core -mcpu=${cpu} -mfloat-abi=${float_abi})
   ask_arm_gcc(gcc_version -dumpversion)
   ask_arm_gcc(multilib -print-multi-directory)
 
@@ -57,7 +59,7 @@ function(paddock_firmware_objects isa c_libraries)
   set(flags
     --target=arm-none-eabi ${core} -std=c++23 -O2 -Wall -Wextra -Wno-missing-field-initializers
     -fomit-frame-pointer -fshort-enums -ffp-contract=off -fno-exceptions -fno-rtti
-    -ffunction-sections -fdata-sections ${isa_flags}
+    -ffunction-sections -fdata-sections ${build_flags}
     -nostdlibinc -isystem ${cxx_include} -isystem ${cxx_include}/arm-none-eabi/${multilib}
     -idirafter ${NEWLIB_INCLUDE} -I${PROJECT_SOURCE_DIR})
 
@@ -65,7 +67,7 @@ function(paddock_firmware_objects isa c_libraries)
   set(members)
   set(member_sources)
   foreach(source IN LISTS library_sources own_sources)
-    string(MAKE_C_IDENTIFIER ${isa}_${source} stem)
+    string(MAKE_C_IDENTIFIER ${build}_${source} stem)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${stem}.o)
     set(path ${PROJECT_SOURCE_DIR}/core/runtime/${source})
     set(own_flags "")
@@ -77,7 +79,7 @@ function(paddock_firmware_objects isa c_libraries)
               -MD -MF ${object}.d -c ${path} -o ${object}
       DEPENDS ${path}
       DEPFILE ${object}.d
-      COMMENT "Building ${isa} firmware object ${source}")
+      COMMENT "Building ${build} firmware object ${source}")
     if(source IN_LIST library_sources)
       list(APPEND members ${object})
       list(APPEND member_sources ${stem}.o=${source})
@@ -86,69 +88,82 @@ function(paddock_firmware_objects isa c_libraries)
     endif()
   endforeach()
 
-  set(library ${CMAKE_CURRENT_BINARY_DIR}/libpaddock_${isa}.a)
+  set(library ${CMAKE_CURRENT_BINARY_DIR}/libpaddock_${build}.a)
   add_custom_command(OUTPUT ${library}
     COMMAND ${CMAKE_COMMAND} -E rm -f ${library}
     COMMAND ${FIRMWARE_AR} rcsD ${library} ${members}
     # With clang's note on the stack, GNU ld warns of every object that lacks one.
     COMMAND ${FIRMWARE_OBJCOPY} -R .note.GNU-stack -R .llvm_addrsig ${library}
     DEPENDS ${members}
-    COMMENT "Archiving the ${isa} runtime")
+    COMMENT "Archiving the ${build} runtime")
 
   set(links)
   foreach(each IN LISTS c_libraries)
-    find_system_libraries(libraries ${each})
+    find_system_libraries(libraries ${each} ${float_abi})
     list(APPEND links --links ${each} ${libraries})
   endforeach()
   file(GLOB_RECURSE copied CONFIGURE_DEPENDS ../*.h ../bundle/* ../executorch/*)
   list(FILTER copied EXCLUDE REGEX "/runtime/firmware/(ports/)?[^/]*$")
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/gather_runtime.py)
-  add_custom_command(OUTPUT ${runtimes}/${isa}/manifest.txt
-    COMMAND Python3::Interpreter ${script} ${runtimes}/${isa} ${library} --sources ${member_sources}
+  add_custom_command(OUTPUT ${runtimes}/${build}/manifest.txt
+    COMMAND Python3::Interpreter ${script} ${runtimes}/${build} ${library} --sources ${member_sources}
             ${links}
     DEPENDS ${script} ${library} ${copied}
-    COMMENT "Gathering the ${isa} runtime for bundles")
+    COMMENT "Gathering the ${build} runtime for bundles")
 
-  find_system_libraries(libraries ${cpu})
-  set(${isa}_objects ${objects} ${library} PARENT_SCOPE)
-  set(${isa}_libraries ${libraries} PARENT_SCOPE)
-  set(${isa}_flags ${flags} PARENT_SCOPE)
+  find_system_libraries(libraries ${cpu} ${float_abi})
+  set(${build}_objects ${objects} ${library} PARENT_SCOPE)
+  set(${build}_libraries ${libraries} PARENT_SCOPE)
+  set(${build}_flags ${flags} PARENT_SCOPE)
 endfunction()
 
 # Links NAME.elf for the machine whose memory maps/MAP.ld describes.
-function(paddock_firmware name isa map)
+function(paddock_firmware name build map)
   set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/maps/${map}.ld ${CMAKE_CURRENT_SOURCE_DIR}/sections.ld)
   list(TRANSFORM scripts PREPEND --script= OUTPUT_VARIABLE script_flags)
   add_custom_command(OUTPUT ${folder}/${name}.elf
-    COMMAND ${FIRMWARE_LINKER} --gc-sections ${script_flags} ${${isa}_objects} ${${isa}_libraries}
+    COMMAND ${FIRMWARE_LINKER} --gc-sections ${script_flags} ${${build}_objects} ${${build}_libraries}
             -o ${folder}/${name}.elf
-    DEPENDS ${${isa}_objects} ${scripts}
+    DEPENDS ${${build}_objects} ${scripts}
     COMMENT "Linking firmware ${name}.elf")
   set(products ${products} ${folder}/${name}.elf PARENT_SCOPE)
 endfunction()
 
+# Each core has a firmware for each of its builds, and the first has the plain name.
 string(JSON count LENGTH ${PADDOCK_CORES} cores)
 math(EXPR last "${count} - 1")
 foreach(row RANGE ${last})
-  core_data(isa cores ${row} instruction_set)
-  core_data(board cores ${row} qemu_board)
-  core_data(c_library cores ${row} c_library)
-  core_data(${board}_firmware qemu_boards ${board} firmware)
-  set(${board}_isa ${isa})
-  list(APPEND ${isa}_c_libraries ${c_library})
-  list(APPEND instruction_sets ${isa})
-  list(APPEND boards ${board})
-endforeach()
-list(REMOVE_DUPLICATES instruction_sets)
-list(REMOVE_DUPLICATES boards)
+  core_data(own_builds cores ${row} builds)
+  core_data(stem cores ${row} firmware)
+  list(GET own_builds 0 default)
+  foreach(build IN LISTS own_builds)
+    set(firmware ${stem}-${build})
+    if(build STREQUAL default)
+      set(firmware ${stem})
+    endif()
+    core_data(${firmware}_board cores ${row} qemu_board)
+    set(${firmware}_build ${build})
+    list(APPEND firmwares ${firmware})
 
-foreach(isa IN LISTS instruction_sets)
-  list(REMOVE_DUPLICATES ${isa}_c_libraries)
-  paddock_firmware_objects(${isa} "${${isa}_c_libraries}")
-  list(APPEND manifests ${runtimes}/${isa}/manifest.txt)
+    core_data(uses_fpu builds ${build} fpu)
+    core_data(c_library builds ${build} cpu)
+    if(uses_fpu)
+      core_data(c_library cores ${row} c_library)
+    endif()
+    list(APPEND ${build}_c_libraries ${c_library})
+  endforeach()
+  list(APPEND builds ${own_builds})
 endforeach()
-foreach(board IN LISTS boards)
-  paddock_firmware(${${board}_firmware} ${${board}_isa} ${board})
+list(REMOVE_DUPLICATES builds)
+list(REMOVE_DUPLICATES firmwares)
+
+foreach(build IN LISTS builds)
+  list(REMOVE_DUPLICATES ${build}_c_libraries)
+  paddock_firmware_objects(${build} "${${build}_c_libraries}")
+  list(APPEND manifests ${runtimes}/${build}/manifest.txt)
+endforeach()
+foreach(firmware IN LISTS firmwares)
+  paddock_firmware(${firmware} ${${firmware}_build} ${${firmware}_board})
 endforeach()
 paddock_firmware(corstone helium corstone)
 include(ports/ports.cmake)

@@ -1,4 +1,4 @@
-// Start-up and faults, for any Cortex-M with an FPU. A machine has its own memory map, and a
+// Start-up and faults, for any Cortex-M. A machine has its own memory map, and a
 // board also its chip's start-up.
 #include "core/runtime/firmware/board.h"
 
@@ -10,6 +10,7 @@
 
 #include "core/runtime/firmware/caches.h"
 #include "core/runtime/firmware/chip.h"
+#include "core/runtime/firmware/counters.h"
 #include "core/runtime/firmware/registers.h"
 
 // From sections.ld.
@@ -27,6 +28,7 @@ namespace {
 constexpr std::uint32_t kFullVectorAccess = 0xF << 20;
 constexpr std::uint32_t kRequestReset = 0x05FA'0004;
 constexpr std::uint32_t kStackingFailed = (1 << 4) | (1 << 12) | (1 << 20);  // In CFSR.
+constexpr Field kTrapUnalignedAccesses{Register::Ccr, 3};
 
 bool has_job = false;
 
@@ -36,6 +38,12 @@ bool has_job = false;
 }
 
 std::byte* job_start() { return reinterpret_cast<std::byte*>(&mailbox()); }
+
+// QEMU has a Cortex-M3 stand in for the M0+.
+bool has_main_extension() {
+  constexpr Field kArchitecture{Register::Cpuid, 16, 4};
+  return kArchitecture.get() == 0xF;
+}
 
 // Through a CMSDK UART.
 void end_transmission(std::uint32_t uart_address) {
@@ -55,10 +63,13 @@ extern "C" {
 
 // Compiled code may use vector registers anywhere, so they are enabled before any of it runs.
 [[gnu::naked]] void on_reset() {
-  asm("ldr r0, =%c0\n"
+  asm(
+#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
+      "ldr r0, =%c0\n"
       "mov r1, %1\n"
       "str r1, [r0]\n"
       "isb\n"
+#endif
       "ldr r0, =stack_end\n"
       "mov sp, r0\n"
 #if __ARM_ARCH >= 8
@@ -66,16 +77,16 @@ extern "C" {
       "msr msplim, r0\n"
 #endif
       "bl power_chip\n"
-      "b start_board" ::"i"(Register::Cpacr),
+      "bl start_board" ::"i"(Register::Cpacr),
       "i"(kFullVectorAccess));
 }
 
 [[noreturn]] void report_fault(const std::uint32_t* frame) {
   constexpr int kStackedPc = 6;
-  const std::uint32_t cfsr = at(Register::Cfsr);
+  const std::uint32_t cfsr = has_main_extension() ? at(Register::Cfsr) : 0;
   mailbox().response.crash = {.pc = (cfsr & kStackingFailed) != 0 ? 0 : frame[kStackedPc],
                               .cfsr = cfsr,
-                              .bfar = at(Register::Bfar)};
+                              .bfar = cfsr != 0 ? at(Register::Bfar) : 0};
   finish(Verdict::Crashed);
 }
 
@@ -85,13 +96,15 @@ extern "C" {
   asm("mov r0, sp\n"
       "ldr r1, =stack_end\n"
       "mov sp, r1\n"
-      "b report_fault");
+      "bl report_fault");
 }
 
-// No interrupt is enabled, and every other fault escalates to HardFault.
+// Only SysTick may interrupt, and every other fault escalates to HardFault.
 [[gnu::used, gnu::section(".vectors")]] constinit const struct {
   std::uint32_t* stack = stack_end;
   std::array<void (*)(), 3> reset_nmi_and_hard_fault = {on_reset, on_fault, on_fault};
+  std::array<void (*)(), 11> unused = {};
+  void (*systick)() = on_systick;
 } kVectorTable;
 
 std::uint32_t core_clock_hz = 0;  // For the debugger to read.
@@ -103,6 +116,7 @@ std::uint32_t core_clock_hz = 0;  // For the debugger to read.
   at(Register::Vtor) = reinterpret_cast<std::uintptr_t>(&kVectorTable);
   std::copy_n(data_image, data_end - data_start, data_start);
   std::fill(bss_start, bss_end, std::byte{0});
+  if (kIsBaseline && has_main_extension()) kTrapUnalignedAccesses.set();
   core_clock_hz = start_chip();
   await_job();
   // After a power cycle the mailbox holds noise, and after a reset it holds the last job.

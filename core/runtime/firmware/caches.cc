@@ -32,6 +32,7 @@ void invalidate_data_cache() {
 }  // namespace
 
 void enable_caches() {
+  if (kIsBaseline) return;
   if (kHasInstructionCache.get() != 0) {
     at(Register::InvalidateInstructionCache) = 0;
     synchronize();
@@ -51,12 +52,18 @@ void enable_caches() {
 }
 
 void publish(std::span<const std::byte> bytes) {
-  if (kDataCache.get() == 0) return;
+  if (kIsBaseline || kDataCache.get() == 0) return;
   const auto start = reinterpret_cast<std::uintptr_t>(bytes.data());
   synchronize();
   for (auto line = start - start % kLineBytes; line < start + bytes.size(); line += kLineBytes) {
     at(Register::CleanDataAddress) = line;
   }
+  synchronize();
+}
+
+void make_executable(std::span<const std::byte> bytes) {
+  publish(bytes);
+  if (!kIsBaseline && kInstructionCache.get() != 0) at(Register::InvalidateInstructionCache) = 0;
   synchronize();
 }
 

@@ -12,6 +12,7 @@ namespace {
 constexpr std::int64_t kSysTickPeriod = 1 << 24;
 
 Register cycle_counter;
+volatile std::uint32_t systick_periods = 0;
 
 bool is_emulated() { return mailbox().request.clock.systick_hz != 0; }
 
@@ -37,11 +38,31 @@ std::uint64_t instructions_in(std::uint32_t fine_ticks, std::uint32_t coarse_tic
   return {.instructions = instructions_in(start - end, coarse - coarse_start)};
 }
 
+// Modulo 2^32. A period ends, and interrupts, as SysTick reaches zero.
+std::uint32_t systick_cycles() {
+  std::uint32_t periods = 0;
+  std::uint32_t value = 0;
+  do {
+    periods = systick_periods;
+    value = at(Register::SysTickValue);
+  } while (periods != systick_periods);
+  return periods * kSysTickPeriod + -value % kSysTickPeriod;
+}
+
 [[gnu::noinline]] Cost measured_span(void (*function)(void*), void* argument) {
   const volatile std::uint32_t& counter = at(cycle_counter);
-  const std::uint32_t start = counter;
+  const auto now = [&] { return kIsBaseline ? systick_cycles() : counter; };
+  const std::uint32_t start = now();
   function(argument);
-  return {.cycles = counter - start};
+  return {.cycles = now() - start};
+}
+
+void start_systick(bool interrupts) {
+  constexpr std::uint32_t kRunFromCoreClock = 0b101;
+  constexpr std::uint32_t kInterrupt = 0b010;
+  at(Register::SysTickReload) = kSysTickPeriod - 1;
+  at(Register::SysTickValue) = 0;
+  at(Register::SysTickControl) = kRunFromCoreClock | (interrupts ? kInterrupt : 0);
 }
 
 void start_dwt() {
@@ -67,12 +88,11 @@ void start_pmu() {
 
 }  // namespace
 
+void on_systick() { systick_periods = systick_periods + 1; }
+
 void start_counters() {
-  constexpr std::uint32_t kRunFromCoreClock = 0b101;
-  if (is_emulated()) {
-    at(Register::SysTickReload) = kSysTickPeriod - 1;
-    at(Register::SysTickValue) = 0;
-    at(Register::SysTickControl) = kRunFromCoreClock;
+  if (is_emulated() || kIsBaseline) {
+    start_systick(/*interrupts=*/!is_emulated());
   } else {
     start_dwt();
     if (measured_span([](void*) {}, nullptr).cycles == 0) start_pmu();

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Gathers what bundles for one instruction set are made from, and works out what each kernel needs.
+"""Gathers what bundles for one build are made from, and works out what each kernel needs.
 
     gather_runtime.py FOLDER LIBRARY --sources MEMBER=SOURCE... (--links CORE SYSTEM_LIBRARY...)...
 

@@ -208,6 +208,7 @@ void serve_job() {
   if (const auto defect = runtime::find_defect(bytes); defect != runtime::Defect::None) {
     finish(Verdict::BadPayload, static_cast<std::uint32_t>(defect));
   }
+  make_executable(bytes);
   const Payload payload(bytes.data());
   std::byte** arenas = place_arenas(payload.arenas());
   describe_memories(bytes, payload.arenas(), arenas);

@@ -4,6 +4,9 @@
 
 namespace paddock::firmware {
 
+// The Cortex-M0+ has no unaligned accesses, fault registers, caches or cycle counter.
+inline constexpr bool kIsBaseline = __ARM_ARCH_ISA_THUMB == 1;
+
 // The same on every Cortex-M that has them.
 enum class Register : std::uintptr_t {
   DwtControl = 0xE000'1000,

@@ -1,5 +1,6 @@
 /* For any machine, after its memory map. Nothing is loaded outside CODE: a debugger's flash loader
-   overwrites RAM, and a power cycle empties it. */
+   overwrites RAM, and a power cycle empties it. A payload may hold code, so MAILBOX and a port's
+   WEIGHTS must be executable. */
 
 /* Sections outside these segments are left as they are, where QEMU would fill them with zeros. */
 PHDRS {
@@ -10,7 +11,7 @@ PHDRS {
 ENTRY(on_reset)
 
 SECTIONS {
-  .text : { KEEP(*(.vectors)) KEEP(*(.boot_header)) *(.text .text.*) } > CODE :code
+  .text : { KEEP(*(.boot_loader)) KEEP(*(.vectors)) KEEP(*(.boot_header)) *(.text .text.*) } > CODE :code
   .rodata : { *(.rodata .rodata.*) } > CODE :code
 
   /* The stack comes first, so that it cannot overflow into the data. */

@@ -253,6 +253,10 @@ class BoardRun {
           fmt::format("The board was {}, and the target is {}. {} chooses a board.", board_.preset,
                       target, option_ref("label")));
     }
+    if (!target_of(request_).runtime_variant.empty()) {
+      measurements.add_notes(
+          "The board ran its firmware's own runtime, whatever the target's float ABI and FPU.");
+    }
     if (board_.runner || !uses_flash()) {
       measurements.add_notes(
           "The weights were in RAM. An application that reads them from flash may be slower.");

@@ -45,6 +45,25 @@ std::vector<timing::Range> given_ranges() {
   return ranges;
 }
 
+[[noreturn]] void halt(Halt reason) {
+  plugin.data->halt = reason;
+  _exit(EXIT_FAILURE);
+}
+
+// QEMU's core may have more instructions than the one that it stands in for.
+void check_instructions(const Block& block) {
+  if (!block.is_foreign) return;
+  plugin.data->foreign_block = block.start;
+  halt(Halt::ForeignInstruction);
+}
+
+// CBZ and CBNZ are timed as any other branch, but came with IT, and Armv6-M lacks all three.
+bool has_foreign_branch(const Block& block) {
+  const timing::Instruction& last = block.last();
+  return last.kind == timing::Kind::Branch && last.reads != 0 && last.size == 2 &&
+         (plugin.data->machine.pipeline.kinds & timing::only(timing::Kind::IfThen)) == 0;
+}
+
 // A payload.
 
 void start_layer(const Block& caller) {
@@ -69,6 +88,7 @@ void on_firmware_block(unsigned /*core*/, void* data) {
     start_layer(*last);
     if (plugin.layer == nullptr) return;
   }
+  check_instructions(block);
   plugin.simulator->enter(block, *plugin.layer);
   if (block.start != plugin.return_address) return;
   plugin.simulator->suspend();
@@ -76,11 +96,6 @@ void on_firmware_block(unsigned /*core*/, void* data) {
 }
 
 // A program.
-
-[[noreturn]] void halt(Halt reason) {
-  plugin.data->halt = reason;
-  _exit(EXIT_FAILURE);
-}
 
 timing::Elapsed elapsed() { return {plugin.simulator->instructions(), plugin.simulator->cycles()}; }
 
@@ -96,10 +111,7 @@ void on_program_block(unsigned /*core*/, void* data) {
     plugin.calls->move_to(block.function, block.start, by_call, elapsed());
     plugin.data->previous_row = std::exchange(plugin.data->current_row, block.function);
   }
-  if (block.is_foreign) {
-    plugin.data->foreign_block = block.start;
-    halt(Halt::ForeignInstruction);
-  }
+  check_instructions(block);
   plugin.idle_turns = block.is_idle ? plugin.idle_turns + 1 : 0;
   if (plugin.idle_turns > kMaxIdleTurns) halt(Halt::EndlessLoop);
   if (plugin.simulator->size() > kMaxSimulatorSize) halt(Halt::TooMuchCode);
@@ -132,6 +144,7 @@ void on_translation(std::uint64_t /*id*/, qemu_plugin_tb* translated) {
   if (code.empty()) return;
   const auto address = static_cast<std::uint32_t>(qemu_plugin_tb_vaddr(translated));
   Block& block = plugin.simulator->block_at(address, std::move(code));
+  block.is_foreign |= has_foreign_branch(block);
   for (timing::Site& site : block.sites) {
     if (site.index >= count || !site.needs_watching()) continue;
     qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(translated, site.index), on_access,

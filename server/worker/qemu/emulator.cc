@@ -20,19 +20,21 @@ namespace {
 using server::Deadline;
 using server::Launch;
 
-std::filesystem::path firmware_of(const Emulator& emulator, const Core& core) {
-  return emulator.folder / (core.qemu_board.firmware + ".elf");
+std::filesystem::path firmware_of(const Emulator& emulator, const Core& core,
+                                  const RuntimeBuild& build) {
+  const bool is_default = &build == &core.builds.front();
+  return emulator.folder / (core.firmware + (is_default ? "" : "-" + build.name) + ".elf");
 }
 
 // The machine gets no semihosting: the shared memory is all that it sees of the host.
-std::vector<std::string> command_line(const Emulator& emulator, const Core& core) {
-  const QemuBoard& machine = core.qemu_board;
+std::vector<std::string> command_line(const Emulator& emulator, const QemuBoard& machine,
+                                      const std::filesystem::path& firmware) {
   const std::string memory =
       fmt::format("memory-backend-file,id=shared,size={},share=on,mem-path=/proc/self/fd/{}",
                   machine.memory_bytes, Launch::kSharedDescriptor);
   std::vector<std::string> command = qemu_command(emulator, machine.memory_bytes);
   command.insert(command.end(), {"-machine", machine.name + ",memory-backend=shared", "-object",
-                                 memory, "-kernel", firmware_of(emulator, core)});
+                                 memory, "-kernel", firmware});
   return command;
 }
 
@@ -67,7 +69,8 @@ Fault explain_end(server::Session& qemu, const std::string& log, const Job& job,
 Outcome run_on(const Core& core, const Emulator& emulator, const Job& job,
                const std::stop_token& stop) {
   const QemuBoard& machine = core.qemu_board;
-  const std::filesystem::path firmware = firmware_of(emulator, core);
+  const std::filesystem::path firmware =
+      firmware_of(emulator, core, core.build(job.runtime_variant));
   for (const std::filesystem::path& file : {firmware, plugin_of(emulator)}) {
     if (std::filesystem::is_regular_file(file)) continue;
     return failure(of_the_farm(fmt::format("{} is missing; `make build` makes it", file.string())));
@@ -82,7 +85,8 @@ Outcome run_on(const Core& core, const Emulator& emulator, const Job& job,
   const std::span mailbox = memory.guest_bytes();
   write_job(job, *request, mailbox);
 
-  server::Session qemu({.command = command_line(emulator, core), .shared = memory.descriptor()});
+  server::Session qemu(
+      {.command = command_line(emulator, machine, firmware), .shared = memory.descriptor()});
   const std::string log = read_log(qemu, Deadline::of(job.time_limit, stop));
   qemu.end();
   const firmware::Response response = read_response(mailbox);
@@ -93,6 +97,12 @@ Outcome run_on(const Core& core, const Emulator& emulator, const Job& job,
     return {.result = std::move(measurements), .log = log};
   }
   Fault fault = diagnose(response, payload).value_or(explain_end(qemu, log, job, stop));
+  if (const PluginData& model = memory.plugin_data(); model.halt == Halt::ForeignInstruction) {
+    fault = {.kind = FaultKind::Job,
+             .cause = fmt::format("the program has an instruction that a {} lacks, at or just "
+                                  "after {:#010x}",
+                                  core.name, model.foreign_block)};
+  }
   if (response.step < payload.steps().size()) fault.layer = response.step;
   return failure(std::move(fault), log);
 }
@@ -105,7 +115,9 @@ Emulator installed_emulator() {
 
 std::set<std::filesystem::path> files_of(const Emulator& emulator) {
   std::set<std::filesystem::path> files{plugin_of(emulator)};
-  for (const Core& core : all_cores()) files.insert(firmware_of(emulator, core));
+  for (const Core& core : all_cores()) {
+    for (const RuntimeBuild& build : core.builds) files.insert(firmware_of(emulator, core, build));
+  }
   return files;
 }
 

@@ -32,6 +32,7 @@ using Call = std::vector<Bytes>;
 
 struct Job {
   std::string core = all_cores().front().name;
+  std::string runtime_variant;  // As Target has it.
   Bytes payload;
   std::vector<Call> inputs;   // At least one call. State carries over from each to the next.
   std::uint32_t repeats = 1;  // Of the first call, each from the initial state.

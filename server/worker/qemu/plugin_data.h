@@ -11,7 +11,7 @@
 
 namespace paddock::qemu {
 
-// Why the plugin ended a program's run.
+// Why the plugin ended a run.
 enum class Halt : std::uint32_t { None, ForeignInstruction, EndlessLoop, TooMuchCode };
 
 struct PluginData {
@@ -26,11 +26,12 @@ struct PluginData {
   std::array<timing::Range, kMaxRanges> ranges;  // Those that are not needed are empty.
   std::uint64_t row_count = 0;
 
-  // For a program. The rows are kept current, so that they are known even after a hang.
   Halt halt = Halt::None;
+  std::uint32_t foreign_block = 0;  // Its address.
+
+  // For a program. These are kept current, so that they are known even after a hang.
   std::uint32_t current_row = 0;
   std::uint32_t previous_row = 0;
-  std::uint32_t foreign_block = 0;  // Its address.
 };
 
 }  // namespace paddock::qemu

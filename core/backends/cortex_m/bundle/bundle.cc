@@ -17,8 +17,9 @@ KernelNames kernels_of(const Program& program) {
 }
 
 std::string cmake_settings(const RuntimeFiles& runtime_files) {
-  std::string text = fmt::format("set(PADDOCK_ISA {})\nset(PADDOCK_CPU {})\nset(PADDOCK_SOURCES",
-                                 runtime_files.isa.name, runtime_files.isa.cpu);
+  std::string text = fmt::format(
+      "set(PADDOCK_ISA {})\nset(PADDOCK_CPU {})\nset(PADDOCK_FLOAT_ABI {})\nset(PADDOCK_SOURCES",
+      runtime_files.isa.name, runtime_files.build.cpu, runtime_files.build.float_abi);
   for (const std::string& path : runtime_files.files) {
     if (path.starts_with("src/") && path.ends_with(".cc")) text += "\n  " + path;
   }

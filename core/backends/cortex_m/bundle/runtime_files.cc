@@ -8,10 +8,10 @@
 namespace paddock::bundle {
 namespace {
 
-// A chip with only a single-precision FPU links the C library of the instruction set's oldest core.
-const std::string& c_library_of(const Core& core, const Target& target) {
+// A chip with less than its core's whole FPU links the C library of the build's own core.
+const std::string& c_library_of(const Core& core, const RuntimeBuild& build, const Target& target) {
   const bool is_cut_down = core.has_double_precision_fpu && !target.has_double_precision_fpu;
-  return is_cut_down ? core.instruction_set.cpu : core.c_library;
+  return is_cut_down || !build.uses_fpu ? build.cpu : core.c_library;
 }
 
 // Reads the kernels that end a line of the manifest.
@@ -36,9 +36,11 @@ Bytes RuntimeFiles::read(const std::string& path) const {
 RuntimeFiles find_runtime_files(const std::string& root, const Target& target,
                                 const KernelNames& kernels) {
   const Core& core = *find_core(target.core);
-  RuntimeFiles runtime_files{.isa = core.instruction_set};
-  runtime_files.folder = fmt::format("{}/{}", root, runtime_files.isa.name);
-  const std::string flash = fmt::format("flash:{}", c_library_of(core, target));
+  RuntimeFiles runtime_files{.isa = core.instruction_set,
+                             .build = core.build(target.runtime_variant)};
+  runtime_files.folder = fmt::format("{}/{}", root, runtime_files.build.name);
+  const std::string flash =
+      fmt::format("flash:{}", c_library_of(core, runtime_files.build, target));
   std::istringstream manifest{std::string(text_of(runtime_files.read("manifest.txt")))};
   for (std::string text; std::getline(manifest, text);) {
     std::istringstream line(text);

@@ -18,6 +18,7 @@ using KernelNames = std::set<std::string, std::less<>>;
 // What a model with certain kernels needs of the runtime.
 struct RuntimeFiles {
   InstructionSet isa;
+  RuntimeBuild build;
   std::string folder;
   std::vector<std::string> files;
   std::uint64_t flash_bytes = 0;

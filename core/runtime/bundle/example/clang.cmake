@@ -1,7 +1,7 @@
 # clang and lld, with the headers and libraries of the GNU toolchain.
 include(${CMAKE_CURRENT_LIST_DIR}/gcc.cmake)
 
-set(core -mcpu=${PADDOCK_CPU} -mfloat-abi=hard)
+set(core -mcpu=${PADDOCK_CPU} -mfloat-abi=${PADDOCK_FLOAT_ABI})
 
 # The folders that GCC searches for headers, less those of its own intrinsics.
 execute_process(COMMAND arm-none-eabi-g++ ${core} -xc++ -E -v /dev/null

@@ -9,6 +9,7 @@
 #define SYSTICK_RELOAD (*(volatile uint32_t*)0xE000E014)
 #define SYSTICK_VALUE (*(volatile uint32_t*)0xE000E018)
 #define SYSTICK_PERIOD 0x1000000
+#define CCR (*(volatile uint32_t*)0xE000ED14)
 #define CPACR (*(volatile uint32_t*)0xE000ED88)
 
 extern char bss_start[], bss_end[], stack_end[];
@@ -53,7 +54,11 @@ __attribute__((noinline)) static void start(void) {
 
 /* Compiled code may use float and vector registers anywhere, so they are enabled first. */
 void on_reset(void) {
+#if __ARM_ARCH_ISA_THUMB == 1
+  CCR |= 1 << 3; /* Unaligned accesses fault, as they do on a Cortex-M0+. */
+#else
   CPACR = 0xF << 20;
+#endif
   __asm volatile("isb" ::: "memory");
   start();
 }

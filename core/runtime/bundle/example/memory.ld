@@ -8,7 +8,8 @@ MEMORY {
 ENTRY(on_reset)
 
 SECTIONS {
-  /* A section of the model's goes where it is first named, so these come before the wildcards. */
+  /* A section of the model's goes where it is first named, so these come before the wildcards.
+     The model's data may hold code, so its memory must be executable. */
   .model : { *(.rodata.paddock_model) } > RAM
   .fast_memory (NOLOAD) : { *(.bss.fast_memory) } > FAST
 

@@ -36,6 +36,8 @@ function(paddock_port name isa chip)
   endif()
 endfunction()
 
+paddock_port(nucleo-g0b1re baseline stm32g0b1)
+paddock_port(pico baseline rp2040)
 paddock_port(nrf52840-dk dsp nrf52840)
 paddock_port(nucleo-l4r5zi dsp stm32l4r5)
 paddock_port(pico-2 dsp rp2350)

@@ -12,7 +12,7 @@
 namespace paddock::test {
 
 // A core for each build of the kernels.
-inline constexpr std::array kBuilds = {"cortex-m55", "cortex-m4"};
+inline constexpr std::array kBuilds = {"cortex-m55", "cortex-m4", "cortex-m3", "cortex-m0plus"};
 
 // Checks `count` cases, of which at least nine in ten must run on one of `kernels`, and some on
 // each. Every input of a case must have one reader. --gtest_shuffle --gtest_repeat=N tries other

@@ -4,6 +4,7 @@
 #include <map>
 #include <thread>
 
+#include <boost/crc.hpp>
 #include <gtest/gtest.h>
 
 #include "core/runtime/firmware/mailbox.h"
@@ -303,7 +304,7 @@ TEST(Ports, EachCpuPresetHasOneWithItsMemories) {
   constexpr std::uint32_t kOwnRamBytes = 20 << 10;
   int ports = 0;
   for (const Target& target : builtin_targets()) {
-    if (!target.clock_hz || is_npu(target.core) || target.core == "cortex-m0plus") continue;
+    if (!target.clock_hz || is_npu(target.core)) continue;
     SCOPED_TRACE(target.name);
     const std::string text(text_of(read_file(firmware_path("../boards/" + target.name + ".json"))));
     const v1::Device device = parse_worker_file(text, "/").slots.at(0).device;
@@ -323,7 +324,21 @@ TEST(Ports, EachCpuPresetHasOneWithItsMemories) {
               target.name == "alif-e8" ? 1792U << 10 : *target.flash_capacity_bytes - (256U << 10));
     ++ports;
   }
-  EXPECT_GE(ports, 11);
+  EXPECT_GE(ports, 13);
+}
+
+// What the RP2040's boot ROM checks, by the pico-sdk's pad_checksum.
+TEST(Ports, ThePicosBootLoaderHasItsChecksum) {
+  const Image image(firmware_path("pico.elf"));
+  const Bytes start = image.contents({0x1000'0000, 264});
+  const auto word_at = [&](std::size_t offset) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, &start.at(offset), sizeof word);
+    return word;
+  };
+  EXPECT_EQ(word_at(252),
+            (boost::crc<32, 0x04C1'1DB7, 0xFFFF'FFFF, 0, false, false>(start.data(), 252)));
+  EXPECT_EQ(word_at(260), image.address_of("on_reset") + 1);
 }
 
 // What the RP2350's boot ROM looks for, by the constants of the pico-sdk's picobin.h.

@@ -126,6 +126,21 @@ TEST_F(Emulation, ReportsABusFaultWithItsAddressAndLayer) {
   EXPECT_FALSE(fails(outcome, FaultKind::Job, "PC 0x00000000"));
 }
 
+TEST_F(Emulation, OnlyTheM0PlusFaultsOnAnUnalignedAccess) {
+  move().nest.fill({.count = 1});
+  move().lines = {.count = 1, .length = 2, .width = 4, .step = 8, .target_offset = 1};
+  job_.core = "cortex-m3";
+  EXPECT_TRUE(run_resealed().result);
+  job_.core = "cortex-m0plus";
+  EXPECT_TRUE(fails(run_resealed(), FaultKind::Job, "an unaligned access", 1));
+}
+
+TEST_F(Emulation, AnInstructionThatTheCoreLacksEndsTheJob) {
+  job_.core = "cortex-m3";
+  job_.machine = timing::Machine{all_pipelines().at("cortex-m0plus")};
+  EXPECT_TRUE(fails(run_resealed(), FaultKind::Job, "has an instruction that a", 0));
+}
+
 TEST_F(Emulation, GuardsCatchWritesOnEitherSideOfARegion) {
   for (const std::int32_t offset : {-100, 100}) {
     move().lines.target_offset = offset;

@@ -1,0 +1,10 @@
+/* The STM32G0B1RE, from ST's RM0444. The SRAM has this size while its parity check is off. */
+MEMORY {
+  CODE    : ORIGIN = 0x08000000, LENGTH = 256K
+  WEIGHTS : ORIGIN = 0x08040000, LENGTH = 256K
+  DATA    : ORIGIN = 0x20000000, LENGTH = 20K
+  MAILBOX : ORIGIN = 0x20005000, LENGTH = 124K
+  SLOW2   : ORIGIN = 0x00000000, LENGTH = 0
+  FAST    : ORIGIN = 0x00000000, LENGTH = 0
+}
+sector_bytes = 2K;

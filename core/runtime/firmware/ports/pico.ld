@@ -1,0 +1,10 @@
+/* The RP2040 with the Pico's flash, from Raspberry Pi's pico-sdk. */
+MEMORY {
+  CODE    : ORIGIN = 0x10000000, LENGTH = 256K
+  WEIGHTS : ORIGIN = 0x10040000, LENGTH = 1792K
+  DATA    : ORIGIN = 0x20000000, LENGTH = 20K
+  MAILBOX : ORIGIN = 0x20005000, LENGTH = 244K
+  SLOW2   : ORIGIN = 0x00000000, LENGTH = 0
+  FAST    : ORIGIN = 0x00000000, LENGTH = 0
+}
+sector_bytes = 4K;
