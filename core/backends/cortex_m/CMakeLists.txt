@@ -3,4 +3,4 @@ paddock_library(paddock_cortex_m
           elementwise.cc filters.cc formula.cc fusion.cc image.cc lookup.cc matmul.cc movement.cc
           operations.cc payload_writer.cc quantized.cc reduction.cc select.cc unplanned_program.cc
           view.cc window.cc
-  USES paddock_backend paddock_eval paddock_payload paddock_pte)
+  USES paddock_backend paddock_eval paddock_payload paddock_pte paddock_simplify)

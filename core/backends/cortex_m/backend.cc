@@ -11,6 +11,7 @@
 #include "core/formats/pte/program.h"
 #include "core/memory/schedule/planner.h"
 #include "core/target/cores.h"
+#include "core/transforms/simplify/dead_channels.h"
 
 namespace paddock::cortex_m {
 namespace {
@@ -68,6 +69,10 @@ Bytes wrap_in_pte(const Bytes& payload, const Signature& signature,
   return pte::write_program({std::move(method)});
 }
 
+ir::Graph after_layout(const ir::Graph& graph, const Target& /*target*/) {
+  return remove_dead_channels(graph);
+}
+
 Program build(const BuildRequest& request) {
   const auto& [graph, signature, target, options, source] = request;
   const UnplannedProgram unplanned = make_unplanned_program(
@@ -97,6 +102,7 @@ Program build_untuned(const ir::Graph& graph, const Target& target) {
           .layers = link_layers(layers_of(unplanned, target), plan.order)};
 }
 
-const Backend kBackend{.name = "cortex-m", .serves = &kCortexMTargets, .build = build};
+const Backend kBackend{
+    .name = "cortex-m", .serves = &kCortexMTargets, .after_layout = after_layout, .build = build};
 
 }  // namespace paddock::cortex_m

@@ -128,7 +128,7 @@ TEST_F(Emulation, ReportsABusFaultWithItsAddressAndLayer) {
 
 TEST_F(Emulation, OnlyTheM0PlusFaultsOnAnUnalignedAccess) {
   move().nest.fill({.count = 1});
-  move().lines = {.count = 1, .length = 2, .width = 4, .step = 8, .target_offset = 1};
+  move().lines = {.count = 1, .length = 2, .width = 4, .target_offset = 1, .step = 8};
   job_.core = "cortex-m3";
   EXPECT_TRUE(run_resealed().result);
   job_.core = "cortex-m0plus";
