@@ -10,6 +10,7 @@ from pathlib import Path
 from programs import Cost, cold_call
 
 REPEATS = 3
+NETWORKS = ("kws", "ic", "vww", "ad")  # Of MLPerf Tiny.
 
 
 def measure(*arguments: object, repeats: int = REPEATS) -> Cost:
@@ -29,11 +30,22 @@ def corpus() -> Iterator[tuple[str, Path, bool]]:
             yield str(path.relative_to(folder)), path, b"quantized_decomposed" in path.read_bytes()
 
 
+def mlperf_tiny() -> dict[str, Path]:
+    if not (folder := os.environ.get("PADDOCK_MLPERF_TINY")):
+        print("Set PADDOCK_MLPERF_TINY to measure MLPerf Tiny's models too.")
+        return {}
+    places = {name: Path(folder, name) for name in NETWORKS}
+    return {
+        name: place / "model.tflite" if place.is_dir() else place.with_suffix(".tflite")
+        for name, place in places.items()
+    }
+
+
 def heading(title: str, *columns: str) -> None:
-    print(f"\n{title:38}" + "".join(f"{column:>11}" for column in columns))
+    print(f"\n{title:38}" + "".join(f"{column:>12}" for column in columns))
 
 
 def row(name: str, *figures: str, holds: bool = True) -> bool:
-    cells = "".join(f"{figure:>11}" for figure in figures)
+    cells = "".join(f"{figure:>12}" for figure in figures)
     print(f"  {name:36}{cells}{'' if holds else '  OVER THE LIMIT'}", flush=True)
     return holds

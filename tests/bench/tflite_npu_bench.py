@@ -6,18 +6,16 @@ PADDOCK_MLPERF_TINY has MLPerf Tiny's four int8 models, as NAME.tflite or NAME/m
 from __future__ import annotations
 
 import csv
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from programs import Results
-from tables import heading, measure, row
+from tables import heading, measure, mlperf_tiny, row
 from tflite_models import classifier
 
 TARGETS = ("ethos-u55-128", "ethos-u65-256", "ethos-u85-256")
-NETWORKS = ("ad", "ic", "kws", "vww")
 MEMORIES = ("sram", "dram", "on_chip_flash", "off_chip_flash")
 MOST_RATIO = 1.02
 
@@ -44,17 +42,6 @@ def compare(name: str, model: Path, target: str) -> bool:
     pairs = list(zip(ours, theirs, strict=True))
     holds = all(our <= MOST_RATIO * their for our, their in pairs)
     return row(name, *(str(figure) for pair in pairs for figure in pair), holds=holds)
-
-
-def mlperf_tiny() -> dict[str, Path]:
-    if not (folder := os.environ.get("PADDOCK_MLPERF_TINY")):
-        print("Set PADDOCK_MLPERF_TINY to measure MLPerf Tiny's models too.")
-        return {}
-    places = {name: Path(folder, name) for name in NETWORKS}
-    return {
-        name: place / "model.tflite" if place.is_dir() else place.with_suffix(".tflite")
-        for name, place in places.items()
-    }
 
 
 def main() -> int:
