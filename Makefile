@@ -8,7 +8,7 @@ sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 
 .PHONY: build demo dashboard tools test lint format conformance bench fuzz clean help
 .PHONY: cluster ports check-deploy sanitize asan tsan
-.PHONY: install package client client-package packages venv lint-tools
+.PHONY: install package check-package client client-package packages venv lint-tools
 .NOTPARALLEL:
 
 build: build/build.ninja ## Build the programs in build/bin, and the dashboard
@@ -58,8 +58,9 @@ ports: build venv ## Run each board's firmware under Renode
 	cmake --build build --target ports_without_helium
 	tests/ports/run
 
-check-deploy: build venv ## Check the deployment files and the CI templates
+check-deploy: build venv ## Check the deployment files, the CI templates and the wheel
 	tests/deploy/run
+	tests/package/run
 
 sanitize: build venv ## Run the unit tests, and each fuzzer briefly, under AddressSanitizer and UBSan
 	@scripts/install-packages fuzz
@@ -87,10 +88,13 @@ fuzz: build ## Fuzz each parser for 30 seconds
 install: build ## Install under PREFIX, /usr/local by default
 	cmake --install build --prefix $(PREFIX) --strip
 
-package: build venv ## Make a .deb, a tarball and the Python client's wheel in build/package
+package: build venv ## Make a .deb, a tarball and the wheel in build/package
 	@scripts/install-packages package
 	cd build && cpack
-	$(VENV)/pip wheel --quiet --no-deps --no-build-isolation -w build/package client/python
+	scripts/make-wheel build build/package
+
+check-package: build venv ## Install with pip, from the wheel and from source, and use the result
+	PADDOCK_FROM_SOURCE=1 tests/package/run
 
 client: ## Build the paddock command alone, for machines that use a shared daemon
 	@scripts/install-packages client

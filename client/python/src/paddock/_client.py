@@ -162,6 +162,12 @@ def finish(job: Job, check: bool) -> Job:
         raise
     for name in job.artifacts:
         job.read(name)
+    if command := job.message.report.execution.install_command:
+        warnings.warn(
+            "QEMU is missing, so no target ran the program, and the outputs are the host "
+            f"evaluator's. Install it with: {command}",
+            stacklevel=3,
+        )
     return job.wait(check=check)
 
 

@@ -9,6 +9,7 @@ from paddock._arrays import unpack_outputs
 from paddock._connection import Connection
 from paddock._declarations import spell_options
 from paddock._errors import JobFailedError, PaddockError, ServiceError
+from paddock._notebook import failure_html, report_html
 from paddock._progress import ProgressBar
 from paddock.v1 import api_pb2, job_pb2, report_pb2
 
@@ -36,6 +37,13 @@ class Job:
     def __repr__(self) -> str:
         status = " ".join(filter(None, (self.state, self.message.report.verdict.headline)))
         return f"<paddock.Job {self.id} {self.message.spec.model.name!r} {status}>"
+
+    def _repr_html_(self) -> str | None:
+        """For notebooks, which show the repr while there is no result."""
+        job = self.message
+        if job.HasField("report"):
+            return report_html(job.report)
+        return failure_html(job.spec.model.name, job.failure) if job.HasField("failure") else None
 
     @property
     def id(self) -> str:

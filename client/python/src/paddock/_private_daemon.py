@@ -1,24 +1,35 @@
+import importlib.util
 import shutil
 import subprocess
 
 from paddock._errors import ServiceError
 
 
+def find_daemon() -> tuple[str, dict[str, str] | None]:
+    """The wheel's own paddockd and its environment, or for the client alone the one on PATH."""
+    if importlib.util.find_spec("paddock_programs"):
+        import paddock_programs
+
+        return str(paddock_programs.PROGRAMS / "paddockd"), paddock_programs.environment()
+    if program := shutil.which("paddockd"):
+        return program, None
+    raise ServiceError(
+        "no server is named, and this client has no paddockd, nor is one on PATH\n"
+        "Pass server='HOST:PORT', set PADDOCK_SERVER, or install the wheel of `make package`."
+    )
+
+
 class PrivateDaemon:
     """A paddockd with a temporary store. It stops when its input closes, so it dies with us."""
 
     def __init__(self) -> None:
-        program = shutil.which("paddockd")
-        if program is None:
-            raise ServiceError(
-                "no server is named, and paddockd is not on PATH\n"
-                "Pass server='HOST:PORT', set PADDOCK_SERVER, or install Paddock's package."
-            )
+        program, environment = find_daemon()
         # In a session of its own, it survives the Ctrl-C that interrupts a notebook's cell.
         self._process = subprocess.Popen(
             [program, "--private"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env=environment,
             text=True,
             start_new_session=True,
         )
