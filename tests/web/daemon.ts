@@ -9,6 +9,7 @@ import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const EXAMPLE = path.join(ROOT, "examples/dial_tones/model.pt2");
+export const DOWNLOADS = path.join(ROOT, "build/web-tests/downloads");
 
 const PROGRAMS = path.dirname(process.env.PADDOCK ?? path.join(ROOT, "build/bin/paddock"));
 
@@ -54,6 +55,12 @@ export class Daemon {
     } finally {
       await this.stop();
     }
+  }
+
+  /** It takes connections meanwhile, but answers none. */
+  async paused(work: () => Promise<void>): Promise<void> {
+    this.child.kill("SIGSTOP");
+    await work().finally(() => this.child.kill("SIGCONT"));
   }
 
   private async stop(): Promise<void> {

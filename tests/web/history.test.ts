@@ -1,6 +1,3 @@
-import { writeFileSync } from "node:fs";
-import path from "node:path";
-
 import { expect } from "@playwright/test";
 
 import { type Daemon, EXAMPLE } from "./daemon";
@@ -67,24 +64,75 @@ test("a trend marks budgets and regressions, and one can be accepted", async ({ 
   // The only layers that changed are new, and do no MACs.
   await expect(card(page, "Layers")).toContainText("in cycles");
   await expect(rows(page, "Layers").first()).toContainText(/\+[\d,]+added/);
-  await expect(page.getByRole("alert").locator("code").first()).toHaveText(/^paddock accept \w+$/);
+  await expect(page.getByRole("alert")).toContainText("If this is intended, accept it.");
+  await page.route("**/AcceptRegression", (route) => route.abort(), { times: 1 });
   await page.getByRole("button", { name: "Accept…" }).click();
+  await page.getByRole("button", { name: "Accept", exact: true }).click();
+  await expect(page.getByRole("dialog")).toContainText("Not accepted");
+  await page.getByRole("button", { name: "Close" }).click();
+  await page.getByRole("button", { name: "Accept…" }).click();
+  await expect(page.getByRole("dialog")).not.toContainText("Not accepted");
   await page.keyboard.type("The caller needs floats\n");
   await expect(page.getByRole("status").first()).toContainText("The caller needs floats");
+  await expect(page.getByLabel("Checks").getByText("Baseline", { exact: true })).toHaveClass(
+    /warning/,
+  );
   await page.getByRole("link", { name: "Trend", exact: true }).click();
   await expect(cycles.locator(".point").last()).toHaveClass(/accepted/);
 });
 
-test("a regression from a file offers no acceptance", async ({ page, daemon, newFolder }) => {
-  const id = await commit(daemon, "filed", "1111111", "INT8");
-  const { report } = await daemon.call<{ report: object }>("GetJob", { id });
-  const file = path.join(newFolder(), "baseline.json");
-  writeFileSync(file, JSON.stringify(report));
-  const baseline = { report: await daemon.upload(file) };
+test("a trend marks only the figure that regressed, and names its commit", async ({
+  page,
+  daemon,
+  model,
+}) => {
+  const spec = (commit: string) => ({
+    model_name: "heavier",
+    source: { branch: "main", commit },
+    baseline: { branch: "main", max_regression: 0.02 },
+  });
+  // It takes fewer cycles than the example, and more flash.
+  await daemon.run(EXAMPLE, spec("1111111"));
+  await daemon.run(model("wide.pt2"), spec("2222222"));
+  await daemon.run(EXAMPLE, {
+    ...spec("3333333"),
+    baseline: undefined,
+    action: "COMPILE",
+    options: { target: "cortex-m4" },
+  });
 
-  await page.goto(`/jobs/${await commit(daemon, "filed", "2222222", "FLOAT", { baseline })}`);
-  await expect(page.getByRole("alert")).toContainText("--update-baseline");
-  await expect(page.getByRole("button", { name: "Accept…" })).toHaveCount(0);
+  await page.goto("/trends?model=heavier&target=cortex-m55");
+  await expect(page).toHaveURL(
+    "/trends?project=default&model=heavier&target=cortex-m55&branch=main",
+  );
+  await expect(card(page, "Flash").locator(".point")).toHaveClass([/plain/, /regressed/]);
+  await expect(card(page, "Cycles").locator(".point")).toHaveClass([/plain/, /plain/]);
+  await expect(rows(page, "Jobs").first()).toContainText(/Cycles −[\d.]+%.*Flash \+[\d.,]+%/);
+
+  await page.goto("/trends?model=heavier&branch=main");
+  await expect(page.getByLabel("Target")).toHaveValue("cortex-m4");
+  await expect(rows(page, "Jobs")).toHaveCount(1);
+});
+
+test("a long trend names the commit that rose, and hides no other branch", async ({
+  page,
+  daemon,
+}) => {
+  const model = await daemon.upload(EXAMPLE);
+  const compile = (source: object, io = "INT8") =>
+    daemon.call("SubmitJob", {
+      spec: { action: "COMPILE", model, model_name: "long", source, options: { io } },
+    });
+  for (const io of ["INT8", "FLOAT"]) {
+    await daemon.run(EXAMPLE, { action: "COMPILE", model_name: "long", options: { io } });
+  }
+  for (let index = 0; index < 201; index++) {
+    await compile({ branch: "main", commit: `c${index}` }, index < 138 ? "INT8" : "FLOAT");
+  }
+  await page.goto("/trends?model=long");
+  await expect(page.getByRole("img", { name: "Flash over" })).toContainText("c138");
+  await page.getByLabel("Branch").selectOption("(none)");
+  await expect(rows(page, "Jobs")).toHaveCount(2);
 });
 
 test("a target with a clock has a trend of latency, with its budget", async ({ page, daemon }) => {

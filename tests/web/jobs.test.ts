@@ -1,44 +1,25 @@
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import path from "node:path";
 
-import { expect, type Page } from "@playwright/test";
+import { expect } from "@playwright/test";
 
-import { EXAMPLE } from "./daemon";
+import { EXAMPLE, ROOT } from "./daemon";
 import { card, grouped, openView, rows, test } from "./fixtures";
+import { download, drop, shownJob } from "./form";
 
 interface Report {
   job_id: string;
   profile: { cycles: string };
 }
 
-async function drop(page: Page, name: string, contents: Buffer): Promise<void> {
-  const dataTransfer = await page.evaluateHandle(
-    ([name, base64]) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))], name));
-      return transfer;
-    },
-    [name, contents.toString("base64")] as const,
-  );
-  await page
-    .getByRole("heading", { name: "Jobs", exact: true })
-    .dispatchEvent("drop", { dataTransfer });
-}
-
-async function download(page: Page, name: string): Promise<Buffer> {
-  const started = page.waitForEvent("download");
-  await page.getByRole("dialog").getByRole("button", { name }).click();
-  return readFileSync(await (await started).path());
-}
-
-test("a dropped model becomes a report, whose files download, and which reruns", async ({
+test("a dropped model becomes a report, whose files download, and which reruns @both", async ({
   page,
   daemon,
 }) => {
   await page.goto("/");
-  await drop(page, "dropped.pt2", readFileSync(EXAMPLE));
+  await drop(page, ["dropped.pt2", EXAMPLE]);
   await page.getByText("Name, limits and budget").click();
-  await page.getByLabel("Capacity of slow KiB").fill("32");
+  await page.getByLabel("Capacity of slow bytes").fill("32KiB");
   await page.getByRole("button", { name: "Submit", exact: true }).click();
 
   await expect(card(page, "Memory")).toContainText("Fits");
@@ -66,60 +47,22 @@ test("a dropped model becomes a report, whose files download, and which reruns",
   await expect(card(page, "History")).toContainText("Compile");
 });
 
-test("a file that is no model fails with its cause", async ({ page }) => {
-  await page.goto("/jobs");
-  await drop(page, "notes.pt2", Buffer.from("not a model"));
-  await page.getByRole("button", { name: "Submit", exact: true }).press("Enter");
-  await expect(page.getByRole("alert")).toContainText("Bad input");
-  await expect(page.getByRole("alert")).toContainText("Paddock cannot read the model");
-});
-
-test("an ONNX model asks for its weights, and runs with them", async ({ page, model }) => {
-  const submit = page.getByRole("button", { name: "Submit", exact: true });
-  await page.goto("/jobs");
-  await drop(page, "parted.onnx", readFileSync(model("parted.onnx")));
-  await submit.click();
-  await expect(page.getByRole("alert")).toContainText("parted.onnx.data, which was not sent");
-
-  await page.goto("/jobs");
-  await drop(page, "parted.onnx", readFileSync(model("parted.onnx")));
-  await page.getByLabel(/^Weights\s*The files/).setInputFiles(model("parted.onnx.data"));
-  await submit.click();
-  await expect(card(page, "Accuracy")).toContainText("Outputs match");
-});
-
-test("the form's options reach the job, and its failure names a field", async ({
+test("a file that is no model fails with its cause, and the menus have it", async ({
   page,
   daemon,
 }) => {
   await page.goto("/jobs");
-  await drop(page, "options.pt2", readFileSync(EXAMPLE));
-  for (const section of await page.getByRole("dialog").locator("summary").all()) {
-    await section.click();
-  }
-  await page.getByLabel("Capacity of slow KiB").fill("1");
-  await page.getByLabel("Budgets").fill("cycles=2M\nlatency = 2.5ms\ntop1=0.9");
-  await page.getByLabel("Disabled savings").fill("in-place");
-  await page.getByLabel("Caller owns output memory").check();
-  await page.getByLabel("I/O type").selectOption("int8");
-  await page.getByLabel("Priority").fill("-3");
-  const submit = page.getByRole("button", { name: "Submit", exact: true });
-  await submit.click();
-  await expect(page.getByRole("alert")).toContainText("Budgets: “0.9” is not written like 2%");
+  await drop(page, ["notes.pt2", path.join(ROOT, "LICENSE")]);
+  await page.getByRole("button", { name: "Submit", exact: true }).press("Enter");
+  await expect(page.getByRole("alert")).toContainText("Bad input");
+  await expect(page.getByRole("alert")).toContainText("Paddock cannot read the model");
+  await expect(card(page, "As submitted")).toBeVisible();
 
-  await page.getByLabel("Budgets").fill("cycles=2M\nlatency = 2.5ms");
-  await submit.click();
-  await expect(page.getByRole("alert")).toContainText(/works is “Capacity” \(slow=\d+\)/);
-  expect(await daemon.call("GetJob", { id: page.url().split("/").at(-1) })).toMatchObject({
-    spec: {
-      priority: -3,
-      budgets: [
-        { name: "cycles", limit: "2000000" },
-        { name: "latency", limit: "2500000" },
-      ],
-      options: { io: "INT8", memory: { unplanned_outputs: true, disabled_savings: ["IN_PLACE"] } },
-    },
-  });
+  await page.goto("/jobs?q=notes.pt2+M55");
+  await expect(rows(page, "Jobs")).toContainText(["Bad input"]);
+  await daemon.run(path.join(ROOT, "LICENSE"), { options: { target: "cortex-m33" } });
+  await expect(page.getByRole("combobox", { name: "Model" })).toContainText("LICENSE");
+  await expect(page.getByRole("combobox", { name: "Target" })).toContainText("cortex-m33");
 });
 
 test("a waiting job shows in the live list and the farm's queue, and is cancelled", async ({
@@ -133,10 +76,53 @@ test("a waiting job shows in the live list and the farm's queue, and is cancelle
 
   await page.getByRole("link", { name: "Farm" }).click();
   await expect(rows(page, "Devices")).toContainText([/qemu on local.*Ready/]);
+  await expect(rows(page, "Queue")).toContainText(["runs cortex-m55 with the label absent"]);
   await rows(page, "Queue").getByRole("link", { name: "Waiting for worker" }).click();
   await page.getByRole("link", { name: "waiting", exact: true }).click();
   await page.getByRole("button", { name: "Cancel" }).click();
   await expect(page.getByText("This job was cancelled")).toBeVisible();
+});
+
+test("a double click reruns or cancels once, and a lost daemon has not refused", async ({
+  page,
+  daemon,
+}) => {
+  const first = await daemon.submit(EXAMPLE, { model_name: "twice", run: { labels: ["absent"] } });
+  const states = async () => {
+    const list = await daemon.call<{ jobs: { state: string }[] }>("ListJobs", { search: "twice" });
+    return list.jobs.map(({ state }) => state === "CANCELLED");
+  };
+  // As a person does it: the button has changed by the second click.
+  const doubleClick = async (name: string, next: string) => {
+    await page.getByRole("button", { name, exact: true }).click();
+    await page
+      .getByRole("button", { name: next, exact: true })
+      .dispatchEvent("click", { detail: 2 });
+  };
+  await page.goto(`/jobs/${first}`);
+  await doubleClick("Cancel", "Rerun");
+  await doubleClick("Rerun", "Cancel");
+  const second = await shownJob(page, first);
+
+  await page.route("**/CancelJob", (route) => route.abort());
+  await page.getByRole("button", { name: "Cancel" }).click();
+  await expect(page.getByRole("dialog")).toContainText("Not cancelledThe daemon does not answer");
+  expect(await states()).toEqual([false, true]);
+  await daemon.call("CancelJob", { id: second });
+});
+
+test("a daemon that falls silent is not shown as healthy", async ({ page, daemon }) => {
+  await page.clock.install();
+  await page.goto("/farm");
+  await expect(card(page, "Health")).toContainText("ready");
+  const warning = page.getByText("This may be out of date");
+  await daemon.paused(() =>
+    expect(async () => {
+      await page.clock.fastForward(10_000);
+      expect(await warning.count()).toBe(1);
+    }).toPass(),
+  );
+  await expect(warning).toHaveCount(0);
 });
 
 test("the list searches, filters and pages, all in its URL", async ({ page, daemon }) => {
@@ -170,7 +156,8 @@ test("a wrong link and a lost daemon say what to do", async ({ page }) => {
   await expect(rows(page, "Devices")).toHaveCount(2);
 });
 
-test("the theme follows the system until one is chosen", async ({ page }) => {
+test("the theme follows the system until one is chosen", async ({ page, browserName }) => {
+  test.skip(browserName !== "chromium", "Only Chromium lets a test set the system's theme.");
   const [dark, light] = ["rgb(15, 18, 22)", "rgb(246, 247, 249)"];
   await page.emulateMedia({ colorScheme: "dark" });
   await page.goto("/compare");

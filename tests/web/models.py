@@ -35,15 +35,27 @@ def split(cuts: int) -> Network:
     return net
 
 
+def turned() -> Network:
+    """Its input has the channels first, so a transpose is left before the convolution."""
+    net = Network(1, 4, 5, 6, quantized=True)
+    net.conv(net.start, 4, 3)
+    return net
+
+
 folder, markup = Path(sys.argv[1]), sys.argv[2]
 marked_up(markup).save(folder / "markup.pt2")
+perceptron(200, 1, quantized=True).save(folder / "wide.pt2")
+turned().save(folder / "turned.pt2")
 split(3).save(folder / "split.pt2")
 deep(5800, quantized=True).save(folder / "deep.pt2")  # A little over 1,000 layers.
 separable(16, [8, 16, 16], quantized=False).save(folder / "float.pt2")
 samples = np.random.default_rng(0).normal(size=(8, 1, 3, 16, 16)).astype(np.float32)
 write_arrays(folder / "calibration.npz", "input", [samples])
+np.save(folder / "calibration.npy", samples)
+write_arrays(folder / "faint.npz", "input", [samples / 1000])
 perceptron(1000, 1, quantized=False).save(folder / "classifier.pt2")
 random = np.random.default_rng(0)
 write_arrays(folder / "calls.npz", "input", [random.normal(size=(600, 1, 1000)).astype(np.float32)])
 np.save(folder / "labels.npy", random.integers(0, 1000, 600))
-onnx_models.save(onnx_models.classifier(), folder / "parted.onnx", "parted.onnx.data")
+(folder / "parted/weights").mkdir(parents=True)
+onnx_models.save(onnx_models.classifier(), folder / "parted/net.onnx", "weights/all.bin")

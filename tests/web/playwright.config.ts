@@ -2,7 +2,33 @@ import { execSync } from "node:child_process";
 
 import { defineConfig } from "@playwright/test";
 
-const chromium = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
+import { DOWNLOADS } from "./daemon";
+
+function onPath(...names: string[]): string {
+  return execSync(`command -v ${names.join(" || command -v ")} || true`)
+    .toString()
+    .trim();
+}
+
+const chromium = {
+  launchOptions: {
+    executablePath: process.env.CHROMIUM ?? onPath("chromium"),
+    args: ["--disable-gpu", "--disable-quic", "--no-proxy-server"],
+  },
+};
+
+// This channel drives a stock Firefox over WebDriver BiDi. Playwright's own needs a patched one.
+const firefox = {
+  browserName: "firefox",
+  channel: "moz-firefox",
+  // Taking one adds a style, which the Content-Security-Policy reports.
+  screenshot: "off",
+  launchOptions: {
+    executablePath: process.env.FIREFOX ?? onPath("firefox-esr", "firefox"),
+    downloadsPath: DOWNLOADS,
+    firefoxUserPrefs: { "network.proxy.type": 0, "ui.prefersReducedMotion": 1 },
+  },
+} as const;
 
 export default defineConfig({
   outputDir: "../../build/web-tests",
@@ -18,13 +44,17 @@ export default defineConfig({
     viewport: { width: 1366, height: 900 },
     contextOptions: { reducedMotion: "reduce" },
     screenshot: "only-on-failure",
-    launchOptions: {
-      executablePath: chromium,
-      args: ["--disable-gpu", "--disable-quic", "--no-proxy-server"],
-    },
   },
   projects: [
-    { name: "tests", testMatch: "*.test.ts" },
-    { name: "bench", testMatch: "*.bench.ts", timeout: 600_000, use: { screenshot: "off" } },
+    { name: "chromium", testMatch: "*.test.ts", use: chromium },
+    // Those that rest on the browser's own ways with files, storage and layout.
+    { name: "firefox", testMatch: "*.test.ts", grep: /@both/, use: firefox },
+    { name: "firefox-rest", testMatch: "*.test.ts", grepInvert: /@both/, use: firefox },
+    {
+      name: "bench",
+      testMatch: "*.bench.ts",
+      timeout: 600_000,
+      use: { ...chromium, screenshot: "off" },
+    },
   ],
 });

@@ -1,7 +1,11 @@
+import { writeFileSync } from "node:fs";
+import path from "node:path";
+
 import { expect, type Page } from "@playwright/test";
 
 import { EXAMPLE } from "./daemon";
 import { card, MARKUP, openView, rows, test } from "./fixtures";
+import { download, fileInput } from "./form";
 
 /** Just inside the bottom of a memory map, where the lowest buffer of a step lies. */
 async function pointAtAddressZero(page: Page, across: number): Promise<void> {
@@ -44,7 +48,7 @@ test("a model that Paddock quantized shows what each layer loses", async ({ page
   await page.goto("/jobs");
   await page.getByRole("button", { name: "Submit a model" }).click();
   await page.getByLabel("Choose or drop").setInputFiles(model("float.pt2"));
-  await page.getByLabel("Calibration").setInputFiles(model("calibration.npz"));
+  await fileInput(page, "calibration").setInputFiles(model("calibration.npz"));
   await page.getByRole("button", { name: "Submit", exact: true }).click();
   await expect(card(page, "Accuracy")).toContainText(/\d dB signal to noise/);
 
@@ -52,14 +56,18 @@ test("a model that Paddock quantized shows what each layer loses", async ({ page
   await expect(card(page, "Accuracy by layer")).toContainText("Loses the most");
   await rows(page, "Accuracy by layer").last().click();
   await expect(card(page, "Selected layer")).toContainText("CONV2D");
+  for (const row of await rows(page, "Accuracy by layer").all()) {
+    await row.click();
+    await expect(row).toHaveAttribute("aria-selected", "true");
+  }
 });
 
 test("labels give a confusion matrix, of a thousand classes too", async ({ page, model }) => {
   await page.goto("/jobs");
   await page.getByRole("button", { name: "Submit a model" }).click();
   await page.getByLabel("Choose or drop").setInputFiles(model("classifier.pt2"));
-  await page.getByLabel("Inputs").setInputFiles(model("calls.npz"));
-  await page.getByLabel("Labels").setInputFiles(model("labels.npy"));
+  await fileInput(page, "input").setInputFiles(model("calls.npz"));
+  await fileInput(page, "expect-classes").setInputFiles(model("labels.npy"));
   await page.getByLabel("Action").selectOption("COMPILE");
   await page.getByRole("button", { name: "Submit", exact: true }).click();
   await expect(page.getByText("PASS (with caveats): compiled, not run")).toBeVisible();
@@ -91,6 +99,37 @@ test("the graph shows each partition, and why it ends", async ({ page, daemon, m
   );
 });
 
+test("a transpose that was fused away can still be selected", async ({ page, daemon, model }) => {
+  await page.goto(`/jobs/${await daemon.run(model("turned.pt2"), { action: "COMPILE" })}/graph`);
+  const transposes = card(page, "Transposes").getByRole("button");
+  await expect(transposes).toHaveCount(2);
+  for (const transpose of await transposes.all()) {
+    await transpose.click();
+    await expect(transpose).toHaveAttribute("aria-pressed", "true");
+    await expect(card(page, "Selected layer")).not.toContainText("Select a layer");
+  }
+});
+
+test("an NPU's scratch is in the maps, and a finished program's RAM is unknown", async ({
+  page,
+  daemon,
+  newFolder,
+}) => {
+  const options = { target: "ethos-u65-256" };
+  const id = await daemon.run(EXAMPLE, { action: "COMPILE", options });
+  await page.goto(`/jobs/${id}/memory`);
+  const scratch = card(page, "Region fast").locator(".mark.scratch");
+  expect((await scratch.boundingBox())?.height).toBeGreaterThan(200);
+
+  await page.getByRole("button", { name: "Download" }).click();
+  const file = path.join(newFolder(), "finished.pte");
+  writeFileSync(file, await download(page, "model.pte"));
+  await page.goto(`/jobs/${await daemon.run(file, { options })}`);
+  await expect(card(page, "Memory")).toContainText("RAM not known");
+  await page.goto("/jobs?model=finished");
+  await expect(rows(page, "Jobs")).not.toContainText([/\b0 B/]);
+});
+
 test("a thousand layers are all within reach", async ({ page, daemon, model }) => {
   const id = await daemon.run(model("deep.pt2"), { action: "COMPILE" });
   const job = await daemon.call<{ report: { profile: { layers: object[] } } }>("GetJob", { id });
@@ -103,6 +142,9 @@ test("a thousand layers are all within reach", async ({ page, daemon, model }) =
 
   await openView(page, "Graph");
   await expect(page.locator(".node:has(.chosen)")).toContainText("DEQUANTIZE");
+
+  await page.goto(`/jobs/${id}?layer=700`);
+  await expect(page.getByRole("row", { selected: true })).toBeInViewport();
 });
 
 test("names full of markup stay text on every page", async ({ page, daemon, model }) => {

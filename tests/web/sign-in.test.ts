@@ -4,7 +4,8 @@ import path from "node:path";
 import { expect, type Page } from "@playwright/test";
 
 import { Daemon, EXAMPLE } from "./daemon";
-import { card, MARKUP, test as base } from "./fixtures";
+import { card, MARKUP, rows, test as base } from "./fixtures";
+import { download } from "./form";
 
 const test = base.extend<{ guarded: Daemon }>({
   guarded: async ({ newFolder }, use) => {
@@ -43,14 +44,13 @@ test("a link leads through sign-in to its page, until the token is revoked", asy
 
   await page.reload();
   await page.getByRole("button", { name: "Download" }).click();
-  const download = page.waitForEvent("download");
-  await page.getByRole("button", { name: "model.pte" }).click();
-  expect((await download).suggestedFilename()).toBe("model.pte");
+  expect((await download(page, "model.pte")).toString("latin1", 4, 8)).toBe("ET12");
   await page.keyboard.press("Escape");
 
   await guarded.call("RevokeToken", { id: viewer.token.id });
   await page.getByRole("link", { name: "Farm" }).click();
   await expect(page.getByRole("heading", { name: "Sign in to Paddock" })).toBeVisible();
+  await expect(page.getByRole("alert")).toContainText("has been revoked");
 });
 
 test("a token sees only its projects, and signing out forgets it", async ({ page, guarded }) => {
@@ -62,8 +62,24 @@ test("a token sees only its projects, and signing out forgets it", async ({ page
   await expect(page.getByText("No jobs yet")).toBeVisible();
   await page.getByRole("link", { name: "Farm" }).click();
   await expect(page.getByText("No worker is connected")).toBeVisible();
+  await guarded.submit(EXAMPLE, { project: "audio" });
+  await expect(rows(page, "Queue")).toContainText([/Waiting for workerIn other projects/]);
+  await expect(rows(page, "Queue").getByRole("link")).toHaveCount(0);
 
   await page.getByRole("button", { name: "Sign out" }).click();
   await expect(page.getByLabel("Token")).toBeVisible();
   expect(await page.evaluate(() => localStorage.length)).toBe(0);
+});
+
+test("a tab follows another that signs out and in @both", async ({ page, guarded }) => {
+  await page.goto("/jobs");
+  await signIn(page, (await createToken(guarded, "VIEWER", "audio")).secret);
+  await expect(page.getByRole("banner")).toContainText("viewer");
+
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await other.getByRole("button", { name: "Sign out" }).click();
+  await expect(page.getByLabel("Token")).toBeVisible();
+  await signIn(other, (await createToken(guarded, "SUBMITTER", "vision")).secret);
+  await expect(page.getByRole("banner")).toContainText("submitter");
 });

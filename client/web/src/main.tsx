@@ -6,12 +6,14 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { BrowserRouter, matchPath } from "react-router-dom";
 
+import { followOtherTabs } from "./api/client";
 import { prefetch, queryClient } from "./api/queries";
 import { App } from "./app/App";
 import { restoreTheme } from "./app/ThemeButton";
 
 prefetch(matchPath("/jobs/:id/*", location.pathname)?.params.id);
 restoreTheme();
+followOtherTabs();
 
 createRoot(document.getElementById("root") ?? document.body).render(
   <StrictMode>

@@ -1,5 +1,5 @@
 // The daemon's JSON API.
-import { Blob as StoredBlob, File as StoredFile, PaddockDefinition } from "./messages";
+import { Blob as StoredBlob, type File as StoredFile, PaddockDefinition } from "./messages";
 import { spelled, spelledJson } from "./options";
 
 export const rpc = PaddockDefinition.methods;
@@ -27,9 +27,24 @@ export function hasCode(error: unknown, code: string): boolean {
 // Shared by all tabs, so that a link from a pull request opens without a new sign-in.
 const TOKEN_KEY = "paddock.token";
 
-export function storeToken(token: string | undefined): void {
-  if (token === undefined) localStorage.removeItem(TOKEN_KEY);
-  else localStorage.setItem(TOKEN_KEY, token);
+// A tab never acts with another token than the one whose name and jobs it shows.
+let token = localStorage.getItem(TOKEN_KEY) ?? undefined;
+
+export function hasToken(): boolean {
+  return token !== undefined;
+}
+
+export function storeToken(secret: string | undefined): void {
+  token = secret;
+  if (secret === undefined) localStorage.removeItem(TOKEN_KEY);
+  else localStorage.setItem(TOKEN_KEY, secret);
+}
+
+/** Starts afresh when another tab signs in or out. */
+export function followOtherTabs(): void {
+  addEventListener("storage", () => {
+    if ((localStorage.getItem(TOKEN_KEY) ?? undefined) !== token) location.reload();
+  });
 }
 
 async function errorOf(response: Response): Promise<ApiError> {
@@ -43,7 +58,6 @@ async function errorOf(response: Response): Promise<ApiError> {
 
 async function send(path: string, init: RequestInit): Promise<Response> {
   const headers = new Headers(init.headers);
-  const token = localStorage.getItem(TOKEN_KEY);
   if (token) headers.set("Authorization", `Bearer ${token}`);
   const response = await fetch(`/api/v1/${path}`, { ...init, headers }).catch(() => {
     throw new ApiError("UNAVAILABLE", "The daemon does not answer.");
@@ -71,13 +85,15 @@ export async function call<Request, Response>(
   return method.responseType.fromJSON(spelledJson(await callForJson(method, request, signal)));
 }
 
-export async function upload(file: File, project: string): Promise<StoredFile> {
-  const response = await send(`blobs?${new URLSearchParams({ project }).toString()}`, {
-    method: "POST",
-    headers: { "Content-Type": "application/octet-stream" },
-    body: file,
-  });
-  return { name: file.name, blob: StoredBlob.fromJSON(await response.json()) };
+export async function upload(
+  body: Blob,
+  project: string,
+  signal: AbortSignal,
+): Promise<StoredBlob> {
+  const query = new URLSearchParams({ project }).toString();
+  const headers = { "Content-Type": "application/octet-stream" };
+  const response = await send(`blobs?${query}`, { method: "POST", headers, body, signal });
+  return StoredBlob.fromJSON(await response.json());
 }
 
 export async function download(file: StoredFile, project: string): Promise<Blob> {

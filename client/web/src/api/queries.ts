@@ -1,5 +1,6 @@
 // Calls as React hooks, with caching and polling.
 import {
+  MutationCache,
   QueryCache,
   QueryClient,
   queryOptions,
@@ -13,22 +14,23 @@ import type { Job, Server } from "./messages";
 export const LIST_POLL_MS = 2000;
 const JOB_POLL_MS = 500;
 
+/** A token that is revoked or expires while in use leads back to the sign-in page. */
+function onError(error: Error): void {
+  if (!hasCode(error, "UNAUTHENTICATED")) return;
+  void queryClient.invalidateQueries({
+    queryKey: [rpc.getServer.name],
+    predicate: ({ state }) => state.status === "success",
+  });
+}
+
 export const queryClient: QueryClient = new QueryClient({
   // A daemon on this machine answers whatever the browser thinks of the network.
   defaultOptions: {
     queries: { retry: false, networkMode: "always" },
     mutations: { networkMode: "always" },
   },
-  queryCache: new QueryCache({
-    // A token that is revoked while in use leads back to the sign-in page.
-    onError(error) {
-      if (!hasCode(error, "UNAUTHENTICATED")) return;
-      void queryClient.invalidateQueries({
-        queryKey: [rpc.getServer.name],
-        predicate: ({ state }) => state.status === "success",
-      });
-    },
-  }),
+  queryCache: new QueryCache({ onError }),
+  mutationCache: new MutationCache({ onError }),
 });
 
 export function rpcQuery<Request, Response>(
@@ -46,14 +48,18 @@ export function isFinished(job: Job): boolean {
 }
 
 /** Follows the job until it has finished. */
-export function useJob(id: string): UseQueryResult<Job> {
-  return useQuery({
+export function jobQuery(id: string, pollMs = JOB_POLL_MS) {
+  return queryOptions({
     ...rpcQuery(rpc.getJob, { id }),
     enabled: id !== "",
-    staleTime: JOB_POLL_MS,
+    staleTime: pollMs,
     refetchOnWindowFocus: false,
-    refetchInterval: ({ state }) => (state.data && !isFinished(state.data) ? JOB_POLL_MS : false),
+    refetchInterval: ({ state }) => (state.data && !isFinished(state.data) ? pollMs : false),
   });
+}
+
+export function useJob(id: string): UseQueryResult<Job> {
+  return useQuery(jobQuery(id));
 }
 
 /** Lets the daemon write a large report while the page is still starting. */

@@ -1,13 +1,14 @@
 import { Compass } from "lucide-react";
 import { Link, Navigate, Route, Routes } from "react-router-dom";
 
-import { hasCode } from "../api/client";
+import { hasCode, hasToken } from "../api/client";
 import { useServer } from "../api/queries";
+import { BoardsPage } from "../boards/BoardsPage";
 import { ComparePage } from "../compare/ComparePage";
 import { FarmPage } from "../farm/FarmPage";
 import { JobsPage } from "../jobs/JobsPage";
-import { Submissions } from "../jobs/Submissions";
 import { JobPage } from "../report/JobPage";
+import { Submissions } from "../submit/Submissions";
 import { TrendsPage } from "../trends/TrendsPage";
 import { Empty, Loaded } from "../ui/states";
 import { Shell } from "./Shell";
@@ -29,7 +30,8 @@ function NoSuchPage() {
 export function App() {
   const server = useServer();
   // The URL stays as it is, so signing in leads to the page that was asked for.
-  if (hasCode(server.error, "UNAUTHENTICATED")) return <SignIn />;
+  if (hasCode(server.error, "UNAUTHENTICATED"))
+    return <SignIn refusal={hasToken() ? server.error : null} />;
 
   return (
     <Shell caller={server.data?.caller}>
@@ -41,6 +43,7 @@ export function App() {
               <Route path="/jobs" element={<JobsPage />} />
               <Route path="/jobs/:id/:view?" element={<JobPage />} />
               <Route path="/compare" element={<ComparePage />} />
+              <Route path="/boards" element={<BoardsPage />} />
               <Route path="/trends" element={<TrendsPage />} />
               <Route path="/farm" element={<FarmPage />} />
               <Route path="*" element={<NoSuchPage />} />

@@ -1,5 +1,5 @@
 import { CircleAlert, LogOut } from "lucide-react";
-import { Component, type ReactNode, useEffect } from "react";
+import { Component, type ReactNode, useLayoutEffect } from "react";
 import { Link, NavLink, useLocation } from "react-router-dom";
 
 import { storeToken } from "../api/client";
@@ -37,7 +37,8 @@ function signOut() {
 export function Shell({ caller, children }: { caller: Token | undefined; children: ReactNode }) {
   // The views of one job count as one page.
   const page = useLocation().pathname.split("/", 3).join("/");
-  useEffect(() => {
+  // Before the page scrolls to its selection.
+  useLayoutEffect(() => {
     scrollTo(0, 0);
   }, [page]);
 

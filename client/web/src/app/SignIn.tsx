@@ -6,7 +6,8 @@ import { queryClient } from "../api/queries";
 import { Field } from "../ui/layout";
 import { Refusal } from "../ui/states";
 
-const UNKNOWN_TOKEN = "The daemon does not know this token. It may be mistyped or revoked.";
+const UNKNOWN_TOKEN =
+  "The daemon does not know this token. It may be mistyped, expired or revoked.";
 
 async function signIn(token: string): Promise<void> {
   // Nothing else can travel in a header.
@@ -23,7 +24,8 @@ async function signIn(token: string): Promise<void> {
   await queryClient.resetQueries();
 }
 
-export function SignIn() {
+/** `refusal` is why the daemon no longer takes the stored token. */
+export function SignIn({ refusal }: { refusal: Error | null }) {
   const [token, setToken] = useState("");
   const attempt = useMutation({ mutationFn: signIn });
 
@@ -49,6 +51,7 @@ export function SignIn() {
             onChange={(event) => setToken(event.target.value)}
           />
         </Field>
+        {attempt.isIdle && <Refusal title="Signed out" error={refusal} />}
         <Refusal title="Not signed in" error={attempt.error} />
         <button className="primary" disabled={attempt.isPending}>
           Sign in

@@ -12,6 +12,7 @@ import {
 } from "react";
 
 import { clamp } from "../ui/numbers";
+import { useReveal } from "../ui/screen";
 
 export type Scale = ScaleLinear<number, number>;
 
@@ -46,6 +47,8 @@ interface Props {
   zoom?: number;
   /** A place to keep in view. */
   focus?: number;
+  /** A link with a selection scrolls to this plot, as no table shows it. */
+  reveals?: boolean;
   hit: (at: number, y: number) => Hit | undefined;
   onKeyDown?: KeyboardEventHandler;
   children: (x: Scale) => ReactNode;
@@ -90,17 +93,23 @@ function Tip({ x, y, children }: { x: number; y: number; children: ReactNode }) 
   );
 }
 
+/** Of labels that would run together, the earlier in `ticks` is shown. */
 function XAxis({ ticks, x, y, width }: { ticks: Tick[]; x: Scale; y: number; width: number }) {
-  const centre = ({ at, label }: Tick) => {
+  const placed: { label: string; centre: number; half: number }[] = [];
+  for (const { at, label } of ticks) {
     const half = (CHARACTER_WIDTH * label.length) / 2;
-    return clamp(x(at), half, width - half);
-  };
+    const centre = clamp(x(at), half, width - half);
+    const isClear = placed.every(
+      (other) => Math.abs(other.centre - centre) > other.half + half + CHARACTER_WIDTH,
+    );
+    if (isClear) placed.push({ label, centre, half });
+  }
   return (
     <g className="axis">
       <line x2={width} y1={y} y2={y} />
-      {ticks.map((tick) => (
-        <text key={tick.at} x={centre(tick)} y={y + 17} textAnchor="middle">
-          {tick.label}
+      {placed.map(({ label, centre }) => (
+        <text key={centre} x={centre} y={y + 17} textAnchor="middle">
+          {label}
         </text>
       ))}
     </g>
@@ -117,6 +126,7 @@ export function Plot(props: Props) {
     xTicks,
     zoom = 1,
     focus,
+    reveals = false,
     hit,
     onKeyDown,
     children,
@@ -134,6 +144,7 @@ export function Plot(props: Props) {
     const offset = x(focus) - frame.current.scrollLeft;
     if (offset < 0 || offset > shown) frame.current.scrollBy(offset - shown / 2, 0);
   }, [focus, x, shown]);
+  useReveal(frame, reveals && focus !== undefined);
 
   const hitBy = ({ clientX, clientY, currentTarget }: MouseEvent) => {
     const { left, top } = currentTarget.getBoundingClientRect();

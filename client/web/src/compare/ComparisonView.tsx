@@ -20,11 +20,7 @@ function Verdict({ change }: { change: Change }) {
   if (change.incomparable) return <span className="delta">not comparable</span>;
   return (
     <span className="change">
-      {change.regressed && (
-        <span className="minor">
-          <Badge tone="bad">Regressed</Badge>
-        </span>
-      )}
+      {change.regressed && <Badge tone="bad">Regressed</Badge>}
       <Delta before={change.before} after={change.after} />
     </span>
   );

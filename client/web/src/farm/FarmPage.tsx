@@ -12,7 +12,8 @@ import { sum } from "../ui/numbers";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
-import { href, jobPath } from "../ui/url";
+import { jobPath } from "../ui/url";
+import { Queue } from "./Queue";
 
 interface Device extends WorkerDevice {
   worker: string;
@@ -71,17 +72,6 @@ const DEVICE_COLUMNS: Column<Device>[] = [
   },
 ];
 
-const QUEUE_COLUMNS: Column<QueueDepth>[] = [
-  {
-    title: "State",
-    cell: ({ state }) => (
-      <Link to={href("/jobs", { state: state.toLowerCase() })}>{words(state)}</Link>
-    ),
-  },
-  { title: "Target", cell: ({ target }) => target },
-  { title: "Jobs", numeric: true, cell: ({ jobs }) => count(jobs) },
-];
-
 function Farm({ workers, queue }: ListWorkersResponse) {
   const devices = workers.flatMap(({ name, devices }) =>
     devices.map((device) => ({ ...device, worker: name })),
@@ -126,13 +116,7 @@ function Farm({ workers, queue }: ListWorkersResponse) {
           <Table label="Devices" columns={DEVICE_COLUMNS} rows={devices} />
         )}
       </Card>
-      <Card title="Queue" remark="The unfinished jobs of all projects">
-        {queue.length === 0 ? (
-          <p className="note">Every job has finished.</p>
-        ) : (
-          <Table label="Queue" columns={QUEUE_COLUMNS} rows={queue} />
-        )}
-      </Card>
+      <Queue queue={queue} />
     </>
   );
 }

@@ -1,8 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 
 import { rpc } from "../api/client";
-import { Job_State, type ListJobsRequest, type Series } from "../api/messages";
-import { rpcQuery } from "../api/queries";
+import { type Job, Job_State, type ListJobsRequest, type Series } from "../api/messages";
+import { LIST_POLL_MS, rpcQuery } from "../api/queries";
 import { words } from "../ui/format";
 import { SearchBox } from "../ui/SearchBox";
 import { useUrlQuery } from "../ui/url";
@@ -58,9 +58,17 @@ function Filter({ param, all, values, label = String }: FilterProps) {
   );
 }
 
-export function JobFilters() {
+function seriesOf({ spec, summary }: Job): Series {
+  const { project = "", modelName = "", options, source } = spec ?? {};
+  const target = summary?.target ?? options?.target ?? "";
+  return { project, modelName, target, branch: source?.branch ?? "" };
+}
+
+/** A job that has not finished is in no series yet, so the menus also take from the `listed`. */
+export function JobFilters({ listed }: { listed: Job[] }) {
   const query = useUrlQuery();
-  const series = useQuery(rpcQuery(rpc.listSeries, {})).data?.series ?? [];
+  const known = useQuery({ ...rpcQuery(rpc.listSeries, {}), refetchInterval: LIST_POLL_MS });
+  const series = [...(known.data?.series ?? []), ...listed.map(seriesOf)];
   return (
     <div className="filters" role="search">
       <SearchBox

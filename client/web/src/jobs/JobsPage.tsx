@@ -6,27 +6,17 @@ import { Link } from "react-router-dom";
 import { rpc } from "../api/client";
 import type { Job } from "../api/messages";
 import { LIST_POLL_MS, rpcQuery, useMaySubmit } from "../api/queries";
-import { ABSENT, bytes } from "../ui/format";
+import { SubmitButton } from "../submit/Submissions";
+import { bytes } from "../ui/format";
 import { Page } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { comparePath, jobPath, useUrlQuery } from "../ui/url";
 import { JobFilters, useJobFilters } from "./JobFilters";
-import { cyclesOf, JobStatus, modelOf, ramOf, SourceLabel, targetOf } from "./labels";
-import { SubmitButton } from "./Submissions";
+import { Cycles, JobStatus, modelOf, ramOf, SourceLabel, targetOf } from "./labels";
 
 const PAGE_SIZE = 25;
-
-function Cycles({ job: { summary } }: { job: Job }) {
-  if (summary?.cycles === undefined) return ABSENT;
-  return (
-    <>
-      {cyclesOf(summary)}
-      <small>{summary.cycleSource.toLowerCase()}</small>
-    </>
-  );
-}
 
 const COLUMNS: Column<Job>[] = [
   {
@@ -86,7 +76,7 @@ function NoJobs({ filtered }: { filtered: boolean }) {
     );
     return (
       <Empty icon={SearchX} title="No job matches" action={clear}>
-        Search finds part of a model, target or branch, and the start of a commit or id.
+        Each word must be part of a model, target or branch, or the start of a commit or id.
       </Empty>
     );
   }
@@ -140,7 +130,7 @@ export function JobsPage() {
         </>
       }
     >
-      <JobFilters />
+      <JobFilters listed={list.data?.jobs ?? []} />
       <Loaded query={list} what="the jobs">
         {({ jobs, nextPageToken }) => (
           <>

@@ -4,7 +4,7 @@ import { GitBranch, GitCommitHorizontal } from "lucide-react";
 import type { BudgetVerdict, Failure_Kind, Job, Source, Summary } from "../api/messages";
 import { isFinished } from "../api/queries";
 import { Badge } from "../ui/Badge";
-import { count, isShare, shortCommit, words } from "../ui/format";
+import { ABSENT, count, isShare, shortCommit, words } from "../ui/format";
 import { sum } from "../ui/numbers";
 
 const FAILURES: Partial<Record<Failure_Kind, string>> = {
@@ -31,14 +31,17 @@ export function modelOf(job: Job): string {
 }
 
 export const DEFAULT_TARGET = "cortex-m55";
+/** Only a compile reads the name in a target file. */
+export const OWN_TARGET = "own target";
 
 export function targetOf({ summary, spec }: Job): string {
   const { target = "", targetFile = "" } = spec?.options ?? {};
-  return summary?.target ?? (target || (targetFile ? "own target" : DEFAULT_TARGET));
+  return summary?.target ?? (target || (targetFile ? OWN_TARGET : DEFAULT_TARGET));
 }
 
+/** Paddock has no plan of a program that it did not compile. */
 export function ramOf(summary: Summary | undefined): number | undefined {
-  return summary && sum(summary.regions.map((region) => region.value));
+  return summary?.regions.length ? sum(summary.regions.map(({ value }) => value)) : undefined;
 }
 
 export function cyclesOf(summary: Summary | undefined): string {
@@ -50,6 +53,16 @@ export function isAccepted(job: Job): boolean {
   return (
     job.acceptance !== undefined ||
     (job.state === "SUCCEEDED" && job.summary?.baseline === "ACCEPTED")
+  );
+}
+
+export function Cycles({ job: { summary } }: { job: Job }) {
+  if (summary?.cycles === undefined) return ABSENT;
+  return (
+    <>
+      {cyclesOf(summary)}
+      <small>{summary.cycleSource.toLowerCase()}</small>
+    </>
   );
 }
 

@@ -134,7 +134,6 @@ function Chart({ rows, current, pick }: ChartProps) {
     const row = rows[clamp(Math.floor(at), 0, rows.length - 1)];
     return row && { box: barOf(row), tip: <RowTip row={row} />, select: () => pick(row) };
   };
-  const stops = rows.filter((row) => row.step);
 
   return (
     <Plot
@@ -146,9 +145,7 @@ function Chart({ rows, current, pick }: ChartProps) {
       zoom={zoom}
       focus={current && current.index + 0.5}
       hit={hit}
-      onKeyDown={moveByKeys(current ? stops.indexOf(current) : -1, stops.length, (at) =>
-        pick(stops[at]),
-      )}
+      onKeyDown={moveByKeys(current?.index ?? -1, rows.length, (at) => pick(rows[at]))}
     >
       {(x) => (
         <>
@@ -168,11 +165,13 @@ function LayerAccuracies({
   accuracy,
   costs,
   selected,
-  select,
+  fusedNode,
+  selectNode,
 }: ViewProps & { accuracy: Accuracy }) {
   const rows = useMemo(() => rowsOf(accuracy, costs.steps), [accuracy, costs]);
-  const isSelected = (row: Row) => !!selected && row.origin?.node === selected.origin?.node;
-  const pick = (row: Row | undefined) => select(row?.step?.index);
+  const node = fusedNode || selected?.origin?.node;
+  const isSelected = (row: Row) => !!node && row.origin?.node === node;
+  const pick = (row: Row | undefined) => selectNode(row?.origin?.node ?? "", row?.step);
   const worst = rows.find((row) => row.worst);
   const legend: [string, string][] = [["series-0", "Layer"]];
   if (worst) legend.push(["worst", `Loses the most: ${moduleOf(worst.origin)}`]);

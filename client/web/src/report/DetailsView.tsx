@@ -2,6 +2,7 @@ import { type Edge, type Figure, type Job, JobSpec, type Report } from "../api/m
 import { ABSENT, count, exactBytes, significant } from "../ui/format";
 import { Card, type Fact, Facts } from "../ui/layout";
 import { type Column, Table } from "../ui/Table";
+import { isCompiledHere } from "./profile";
 
 const EDGE_COLUMNS: Column<Edge & { side: string }>[] = [
   { title: "Edge", minor: true, cell: (edge) => edge.side },
@@ -45,7 +46,7 @@ function ReportDetails({ report }: { report: Report }) {
             title="Program"
             facts={[
               ["model.pte", exactBytes(memory.programBytes)],
-              ["Constants", exactBytes(memory.constantBytes)],
+              ["Constants", isCompiledHere(report) && exactBytes(memory.constantBytes)],
               ["NPU weights", memory.npu && exactBytes(memory.npu.weightBytes)],
               ["Portable kernels to link", graph?.kernels.join("\n")],
             ]}

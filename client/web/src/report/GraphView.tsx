@@ -8,6 +8,7 @@ import { fitted, Legend } from "../charts/parts";
 import { bytes, counted, moduleOf, sourceLine } from "../ui/format";
 import { moveByKeys } from "../ui/keys";
 import { Card } from "../ui/layout";
+import { useReveal } from "../ui/screen";
 import { Loaded } from "../ui/states";
 import { useUrlQuery } from "../ui/url";
 import { type Drawing, layOut, type Point, type Topology } from "./graph-layout";
@@ -105,6 +106,7 @@ function Canvas({
     const inView = y > scrollTop + NODE.height && y < scrollTop + clientHeight - NODE.height;
     frame.current.scrollTo(node.x - clientWidth / 2, inView ? scrollTop : y - clientHeight / 2);
   }, [drawing, index, first, fit]);
+  useReveal(frame, index >= 0);
 
   return (
     <div
@@ -167,31 +169,32 @@ interface Finding {
   step: Step | undefined;
 }
 
-interface FindingsProps extends Pick<ViewProps, "selected" | "select"> {
+interface FindingsProps extends Pick<ViewProps, "selected" | "fusedNode" | "selectNode"> {
   title: string;
   none: string;
   findings: Finding[];
 }
 
-function Findings({ title, none, findings, selected, select }: FindingsProps) {
-  const shown = findings.filter(
-    ({ step }, place) => place < MAX_FINDINGS || (step && step === selected),
-  );
+function Findings({ title, none, findings, selected, fusedNode, selectNode }: FindingsProps) {
+  const nodeOf = ({ origin, title }: Finding) => (origin?.node ?? "") || title;
+  const isSelected = (finding: Finding) =>
+    finding.step ? finding.step === selected : nodeOf(finding) === fusedNode;
+  const shown = findings.filter((finding, place) => place < MAX_FINDINGS || isSelected(finding));
   return (
     <Card title={title} remark={findings.length || undefined}>
       {findings.length === 0 && <p className="note">{none}</p>}
       <div className="findings">
-        {shown.map(({ title, origin, text, step }, index) => (
+        {shown.map((finding, index) => (
           <button
             key={index}
-            aria-pressed={!!step && step === selected}
-            onClick={() => select(step?.index)}
+            aria-pressed={isSelected(finding)}
+            onClick={() => selectNode(nodeOf(finding), finding.step)}
           >
-            <strong>{title}</strong>
+            <strong>{finding.title}</strong>
             <small>
-              {moduleOf(origin)} <code>{sourceLine(origin)}</code>
+              {moduleOf(finding.origin)} <code>{sourceLine(finding.origin)}</code>
             </small>
-            {text}
+            {finding.text}
           </button>
         ))}
       </div>
@@ -204,8 +207,9 @@ function Findings({ title, none, findings, selected, select }: FindingsProps) {
   );
 }
 
-function Reasons({ report: { graph }, costs, selected, select }: ViewProps) {
+function Reasons({ report: { graph }, costs, ...selection }: ViewProps) {
   const stepOf = matcher(costs.steps);
+  const byNode = new Map(costs.steps.map((step) => [step.origin?.node, step]));
   const fallbacks = graph?.fallbackOps.map(({ op, origin, reason }) => ({
     title: op,
     origin,
@@ -216,9 +220,9 @@ function Reasons({ report: { graph }, costs, selected, select }: ViewProps) {
     title: `Moves ${bytes(sizeBytes)}`,
     origin,
     text: [reason, advice].filter(Boolean).join("\n"),
-    step: stepOf({ op: "TRANSPOSE", origin }),
+    // A back end may fuse it into the layer that it serves.
+    step: stepOf({ op: "TRANSPOSE", origin }) ?? byNode.get(origin?.node),
   }));
-  const selection = { selected, select };
   return (
     <div className="stack">
       <Findings

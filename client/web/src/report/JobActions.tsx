@@ -1,106 +1,74 @@
-import { useMutation } from "@tanstack/react-query";
-import { Ban, Download, GitCompareArrows, RotateCw, TrendingUp } from "lucide-react";
-import { useState } from "react";
-import { Link, useNavigate } from "react-router-dom";
+import {
+  Ban,
+  CircuitBoard,
+  Download,
+  GitCompareArrows,
+  RotateCw,
+  SlidersHorizontal,
+  TrendingUp,
+} from "lucide-react";
+import { use } from "react";
+import { Link } from "react-router-dom";
 
-import { call, callForJson, download, rpc } from "../api/client";
+import { call, rpc } from "../api/client";
 import type { Job } from "../api/messages";
-import { isFinished, rememberJob, useMaySubmit } from "../api/queries";
-import { rerun } from "../jobs/draft";
+import { isFinished, rememberJob } from "../api/queries";
+import { draftOf } from "../submit/draft";
+import { experimentOn, forEveryBoard, rerun, submitAll } from "../submit/jobs";
+import { OpenForm } from "../submit/Submissions";
 import { trendPath } from "../trends/series";
-import { Dialog } from "../ui/Dialog";
-import { bytes } from "../ui/format";
-import { Refusal } from "../ui/states";
-import { comparePath, jobPath } from "../ui/url";
+import { ActionButton } from "../ui/ActionButton";
+import { comparePath, jobPath, resultPath, useUrlQuery } from "../ui/url";
+import { Downloads } from "./Downloads";
+import { isCompiledHere } from "./profile";
 
-interface Offer {
-  name: string;
-  remark: string;
-  fetch: () => Promise<Blob>;
+async function cancel({ id }: Job): Promise<undefined> {
+  rememberJob(await call(rpc.cancelJob, { id }));
 }
 
-/** In the daemon's own JSON, which the parsed report no longer is. */
-async function reportFile(id: string): Promise<Blob> {
-  const { report } = (await callForJson(rpc.getJob, { id })) as { report: unknown };
-  return new Blob([JSON.stringify(report, null, 2), "\n"]);
+async function tryEveryBoard(job: Job): Promise<string> {
+  return resultPath(await submitAll(await forEveryBoard(experimentOn(job))));
 }
 
-function offersOf({ id, spec, report, artifacts }: Job): Offer[] {
-  const given = [
-    spec?.model,
-    spec?.inputs,
-    spec?.calibration,
-    spec?.expected,
-    spec?.expectedClasses,
-  ].filter((file) => !!file);
-  const stored = [...artifacts, ...given].map((file) => ({
-    name: file.name,
-    remark: (given.includes(file) ? "submitted, " : "") + bytes(file.blob?.sizeBytes),
-    fetch: () => download(file, spec?.project ?? ""),
-  }));
-  return report
-    ? [{ name: "report.json", remark: "", fetch: () => reportFile(id) }, ...stored]
-    : stored;
-}
-
-/** A plain link could not carry the token. */
-async function save({ name, fetch }: Offer): Promise<void> {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([await fetch()], { type: "application/octet-stream" }));
-  link.download = name.slice(name.lastIndexOf("/") + 1);
-  link.click();
-  URL.revokeObjectURL(link.href);
-}
-
-function Downloads({ job, onClose }: { job: Job; onClose: () => void }) {
-  const saving = useMutation({ mutationFn: save });
-  return (
-    <Dialog title="Download" onClose={onClose}>
-      <div className="choices">
-        {offersOf(job).map((offer, index) => (
-          <button key={index} disabled={saving.isPending} onClick={() => saving.mutate(offer)}>
-            <Download />
-            <span className="name">{offer.name}</span>
-            <small>{offer.remark}</small>
-          </button>
-        ))}
-      </div>
-      <Refusal title="Not downloaded" error={saving.error} />
-    </Dialog>
-  );
-}
-
-/** Cancels a job that is under way, or runs a finished one again. */
-function ChangeButton({ job }: { job: Job }) {
-  const navigate = useNavigate();
-  const finished = isFinished(job);
-  const change = useMutation({
-    mutationFn: () => (finished ? rerun(job) : call(rpc.cancelJob, { id: job.id })),
-    onSuccess(changed) {
-      rememberJob(changed);
-      if (changed.id !== job.id) navigate(jobPath(changed.id));
-    },
-  });
-  const verb = finished ? "Rerun" : "Cancel";
+/** What a token that may submit can do with the job. */
+function Changes({ job }: { job: Job }) {
+  const openForm = use(OpenForm);
+  if (!openForm) return null;
+  if (!isFinished(job)) {
+    return (
+      <ActionButton act={() => cancel(job)} failure="Not cancelled">
+        <Ban />
+        Cancel
+      </ActionButton>
+    );
+  }
   return (
     <>
-      <button disabled={change.isPending} onClick={() => change.mutate()}>
-        {finished ? <RotateCw /> : <Ban />}
-        {verb}
-      </button>
-      {change.error && (
-        <Dialog title={verb} onClose={change.reset}>
-          <Refusal title="The daemon refused" error={change.error} />
-        </Dialog>
+      {job.report && isCompiledHere(job.report) && (
+        <ActionButton act={() => tryEveryBoard(job)} failure="Not submitted">
+          <CircuitBoard />
+          Try all boards
+        </ActionButton>
       )}
+      {job.spec?.action !== "PROFILE" && (
+        <button onClick={() => openForm(draftOf(job))}>
+          <SlidersHorizontal />
+          Change options
+        </button>
+      )}
+      <ActionButton act={async () => jobPath((await rerun(job)).id)} failure="Not rerun">
+        <RotateCw />
+        Rerun
+      </ActionButton>
     </>
   );
 }
 
 export function JobActions({ job }: { job: Job }) {
-  const maySubmit = useMaySubmit();
-  const [downloading, setDownloading] = useState(false);
+  const query = useUrlQuery();
   const { report } = job;
+  const download = query.get("download");
+  const downloading = download === "now" || (download === "when-done" && isFinished(job));
   return (
     <>
       {report && (
@@ -118,12 +86,12 @@ export function JobActions({ job }: { job: Job }) {
           </Link>
         </>
       )}
-      {maySubmit && <ChangeButton job={job} />}
-      <button onClick={() => setDownloading(true)}>
+      <Changes job={job} />
+      <button onClick={() => query.set({ download: "now" })}>
         <Download />
         Download
       </button>
-      {downloading && <Downloads job={job} onClose={() => setDownloading(false)} />}
+      {downloading && <Downloads job={job} onClose={() => query.set({ download: "" })} />}
     </>
   );
 }

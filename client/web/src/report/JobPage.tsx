@@ -8,6 +8,7 @@ import { Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 import { JobActions } from "./JobActions";
 import { JobViews } from "./JobViews";
+import { MisfitCards } from "./Misfit";
 import { Outcome, Progress } from "./Outcome";
 import { Verdict } from "./Verdict";
 
@@ -30,6 +31,7 @@ export function JobPage() {
     <Loaded query={useJob(id)} what="the job">
       {(job) => (
         <Page
+          key={job.id}
           title={modelOf(job)}
           badge={<JobStatus job={job} />}
           subtitle={<Subtitle job={job} />}
@@ -38,6 +40,7 @@ export function JobPage() {
           {isFinished(job) ? (
             <>
               <Outcome job={job} />
+              {job.report?.misfit && <MisfitCards job={job} misfit={job.report.misfit} />}
               {job.report && <Verdict job={job} report={job.report} />}
               <JobViews job={job} view={view} />
             </>

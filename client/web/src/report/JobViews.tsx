@@ -16,9 +16,10 @@ import { LogsView } from "./LogsView";
 import { MemoryView } from "./MemoryView";
 import { UNIT_NAMES, useViewProps, type ViewProps } from "./profile";
 
-function Selection({ costs, selected, select }: ViewProps) {
+function Selection({ costs, selected, fusedNode, select }: ViewProps) {
   if (costs.steps.length === 0) return null;
   const index = selected?.index ?? -1;
+  const isSet = !!selected || fusedNode !== "";
   const button = (label: string, icon: ReactNode, to: number | undefined, disabled: boolean) => (
     <button
       className="quiet icon"
@@ -31,7 +32,7 @@ function Selection({ costs, selected, select }: ViewProps) {
     </button>
   );
   return (
-    <section className={selected ? "selection set" : "selection"} aria-label="Selected layer">
+    <section className={isSet ? "selection set" : "selection"} aria-label="Selected layer">
       <p aria-live="polite">
         {selected ? (
           <>
@@ -47,13 +48,18 @@ function Selection({ costs, selected, select }: ViewProps) {
               </span>
             )}
           </>
+        ) : fusedNode ? (
+          <>
+            <strong>{fusedNode}</strong>
+            <span>It has no step of its own, as it is an input or part of another layer.</span>
+          </>
         ) : (
           "Select a layer to follow it through every view."
         )}
       </p>
       {button("Previous layer", <ChevronLeft />, index - 1, index <= 0)}
       {button("Next layer", <ChevronRight />, index + 1, index + 1 === costs.steps.length)}
-      {button("Clear the selection", <X />, undefined, !selected)}
+      {button("Clear the selection", <X />, undefined, !isSet)}
     </section>
   );
 }
@@ -102,18 +108,26 @@ function viewsOf(job: Job): Map<string, ReactNode> {
   return views.set("logs", <LogsView job={job} />).set("details", <DetailsView job={job} />);
 }
 
+/** The one that says most about how the job ended. */
+function firstView({ report, artifacts }: Job, [first = ""]: string[]): string {
+  if (report?.misfit?.shortfalls.some(({ memory }) => memory !== "flash")) return "memory";
+  const hasLog = artifacts.some(({ name }) => name.endsWith(".log"));
+  return first === "logs" && !hasLog ? "details" : first;
+}
+
 export function JobViews({ job, view }: { job: Job; view: string }) {
-  const layer = useUrlQuery().get("layer");
+  const query = useUrlQuery();
+  const selection = { layer: query.get("layer"), node: query.get("node") };
   const views = viewsOf(job);
   const names = [...views.keys()];
-  const current = views.has(view) ? view : (names[0] ?? "");
+  const current = views.has(view) ? view : firstView(job, names);
   return (
     <>
       <nav className="tabs" aria-label="Views of the job">
         {names.map((name) => (
           <Link
             key={name}
-            to={href(`${jobPath(job.id)}/${name}`, { layer })}
+            to={href(`${jobPath(job.id)}/${name}`, selection)}
             aria-current={name === current && "page"}
           >
             {words(name)}

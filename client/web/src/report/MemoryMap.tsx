@@ -2,15 +2,15 @@
 import { scaleLinear } from "d3-scale";
 import { useMemo } from "react";
 
-import type { Buffer, Region } from "../api/messages";
+import { Buffer, type Memory, type Region } from "../api/messages";
 import { fitted, itemTicks, Legend, roundBytes, useZoom, ZoomButtons } from "../charts/parts";
 import { type Box, CHARACTER_WIDTH, type Hit, outline, Plot, type Scale } from "../charts/Plot";
 import { bytes, exactBytes, sourceLine } from "../ui/format";
 import { moveByKeys } from "../ui/keys";
 import { Card, Facts } from "../ui/layout";
 import { clamp, largest } from "../ui/numbers";
-import { npuScratchIn } from "./npu-scratch";
 import type { ViewProps } from "./profile";
+import { npuScratchIn, roomOf } from "./rooms";
 
 const HEIGHT = 240;
 /** Room above the highest line, for its label. */
@@ -22,9 +22,16 @@ const BREAK_HEIGHT = 36;
 const SLACK = 2;
 const MAX_TIPS = 3;
 const LABEL_HEIGHT = 16;
+const NPU_SCRATCH = "NPU scratch";
 
 interface Block extends Box {
   buffer: Buffer;
+}
+
+/** The line of a region's capacity. */
+interface Level {
+  text: string;
+  y: number;
 }
 
 export function isLive({ firstStep, lastStep }: Buffer, step: number): boolean {
@@ -35,29 +42,45 @@ export function stepsOf({ firstStep, lastStep }: Buffer): string {
   return firstStep === lastStep ? String(firstStep) : `${firstStep} to ${lastStep}`;
 }
 
-function layOut({ name, usedBytes, capacityBytes = 0 }: Region, buffers: Buffer[]) {
-  const scaled = capacityBytes <= MAX_SCALED_CAPACITY * usedBytes;
-  const limit = Math.max(usedBytes, scaled ? capacityBytes : 0);
+/** An NPU's scratch lies beside the plan for the whole inference. It is drawn on top. */
+function buffersIn(region: Region, memory: Memory, steps: number): Buffer[] {
+  const planned = memory.buffers.filter((buffer) => buffer.region === region.name);
+  const sizeBytes = npuScratchIn(region, memory);
+  if (sizeBytes === 0) return planned;
+  const place = { offset: region.usedBytes, sizeBytes, lastStep: steps - 1 };
+  return [...planned, Buffer.fromPartial({ name: NPU_SCRATCH, ...place })];
+}
+
+function layOut(region: Region, memory: Memory, layers: number) {
+  const { used, capacity } = roomOf(region, memory);
+  const steps = Math.max(1, layers, largest(memory.buffers.map(({ lastStep }) => lastStep + 1)));
+  const scaled = (capacity ?? 0) <= MAX_SCALED_CAPACITY * used;
+  const limit = Math.max(used, scaled ? (capacity ?? 0) : 0);
   const y = scaleLinear([0, limit], [HEIGHT, HEADROOM + (scaled ? 0 : BREAK_HEIGHT)]);
-  const blocks: Block[] = buffers
-    .filter((buffer) => buffer.region === name)
-    .map((buffer) => ({
-      buffer,
-      from: buffer.firstStep,
-      to: buffer.lastStep + 1,
-      top: y(buffer.offset + buffer.sizeBytes),
-      bottom: y(buffer.offset),
-    }));
+  const blocks: Block[] = buffersIn(region, memory, steps).map((buffer) => ({
+    buffer,
+    from: buffer.firstStep,
+    to: buffer.lastStep + 1,
+    top: y(buffer.offset + buffer.sizeBytes),
+    bottom: y(buffer.offset),
+  }));
   const yTicks = roundBytes(0, limit, 7).map((address) => ({
     at: y(address),
     label: bytes(address),
   }));
-  return { y, scaled, blocks, yTicks };
+  const level = capacity !== undefined && {
+    text: `Capacity ${bytes(capacity)}${scaled ? "" : ", far above this scale"}`,
+    y: scaled ? y(capacity) : HEADROOM,
+  };
+  return { y, extent: steps, level, blocks, yTicks };
 }
 
 /** Names in the blocks that have room. Blocks that share bytes do not write over each other. */
-function labelsOf(blocks: Block[], x: Scale) {
+function labelsOf(blocks: Block[], x: Scale, level: Level | false) {
   const labels: { block: Block; text: string; left: number; right: number; y: number }[] = [];
+  const taken = level
+    ? [{ left: 0, right: CHARACTER_WIDTH * level.text.length, y: level.y - 6 }]
+    : [];
   for (const block of blocks) {
     const { buffer, from, to, top, bottom } = block;
     const text = fitted(buffer.name, x(to) - x(from) - 10);
@@ -65,7 +88,7 @@ function labelsOf(blocks: Block[], x: Scale) {
     const left = x(from) + 6;
     const right = left + CHARACTER_WIDTH * text.length;
     const y = Math.min(top + 15, bottom - 4);
-    const collides = labels.some(
+    const collides = [...taken, ...labels].some(
       (other) => other.left < right && left < other.right && Math.abs(other.y - y) < LABEL_HEIGHT,
     );
     if (!collides) labels.push({ block, text, left, right, y });
@@ -73,10 +96,17 @@ function labelsOf(blocks: Block[], x: Scale) {
   return labels;
 }
 
+interface BlocksProps {
+  blocks: Block[];
+  x: Scale;
+  step: number | undefined;
+  level: Level | false;
+}
+
 /** While a step is selected, the buffers that it does not use fade. */
-function Blocks({ blocks, x, step }: { blocks: Block[]; x: Scale; step: number | undefined }) {
+function Blocks({ blocks, x, step, level }: BlocksProps) {
   const fading = ({ buffer }: Block) => (step === undefined || isLive(buffer, step) ? "" : "idle");
-  const kindOf = ({ buffer }: Block) => (buffer.name.endsWith(".scratch") ? "scratch" : "tensor");
+  const kindOf = ({ buffer }: Block) => (/[. ]scratch$/.test(buffer.name) ? "scratch" : "tensor");
   // Borders would hide the smallest blocks.
   const large = blocks.filter(
     ({ from, to, top, bottom }) => x(to) - x(from) > 4 && bottom - top > 3,
@@ -91,24 +121,12 @@ function Blocks({ blocks, x, step }: { blocks: Block[]; x: Scale; step: number |
         />
       ))}
       <path className="gaps" d={outline(large, x)} />
-      {labelsOf(large, x).map(({ block, text, left, y }, index) => (
+      {labelsOf(large, x, level).map(({ block, text, left, y }, index) => (
         <text key={index} className={fading(block)} x={left} y={y}>
           {text}
         </text>
       ))}
     </>
-  );
-}
-
-function Level({ kind, y, label }: { kind: "capacity" | "bound"; y: number; label: string }) {
-  const left = kind === "capacity";
-  return (
-    <g className={`level ${kind}`}>
-      <line x2="100%" y1={y} y2={y} />
-      <text x={left ? 0 : "100%"} y={y - 6} textAnchor={left ? "start" : "end"}>
-        {label}
-      </text>
-    </g>
   );
 }
 
@@ -121,7 +139,7 @@ function BufferTip({ buffer }: { buffer: Buffer }) {
           ["Module", buffer.origin?.module],
           ["Source", sourceLine(buffer.origin)],
           ["Size", exactBytes(buffer.sizeBytes)],
-          ["Offset", exactBytes(buffer.offset)],
+          ["Offset", buffer.name !== NPU_SCRATCH && exactBytes(buffer.offset)],
           ["Steps", stepsOf(buffer)],
         ]}
       />
@@ -137,28 +155,33 @@ function summaryOf(
     `${exactBytes(usedBytes)} planned`,
     npuScratch > 0 && `${exactBytes(npuScratch)} more for the NPU`,
     observedBytes !== undefined && `${exactBytes(observedBytes)} seen on the target`,
-    optimal && "proved optimal",
+    optimal && usedBytes > 0 && "proved optimal",
     capacityBytes === undefined && "no capacity set",
   ];
   return parts.filter(Boolean).join(" · ");
 }
 
-export function MemoryMap({
-  region,
-  report,
-  costs,
-  selected,
-  select,
-}: ViewProps & { region: Region }) {
-  const buffers = report.memory?.buffers;
-  const { y, scaled, blocks, yTicks } = useMemo(
-    () => layOut(region, buffers ?? []),
-    [region, buffers],
+interface Props extends ViewProps {
+  region: Region;
+  memory: Memory;
+  isFirst: boolean;
+}
+
+export function MemoryMap({ region, memory, isFirst, costs, selected, select }: Props) {
+  const layers = costs.steps.length;
+  const { y, extent, level, blocks, yTicks } = useMemo(
+    () => layOut(region, memory, layers),
+    [region, memory, layers],
   );
   const zoom = useZoom();
-  const extent = Math.max(1, costs.steps.length, largest(blocks.map(({ to }) => to)));
   const step = selected?.index;
-  const { capacityBytes, lowerBoundBytes } = region;
+  const bound = region.lowerBoundBytes;
+  const legend: [string, string][] = [
+    ["tensor", "Tensor"],
+    ["scratch", "Scratch"],
+    ["shared", "Shared by two or more"],
+  ];
+  if (bound > 0) legend.push(["bound", `Lower bound ${bytes(bound)}`]);
 
   const hit = (at: number, down: number): Hit | undefined => {
     const within = (slack: number) =>
@@ -185,14 +208,17 @@ export function MemoryMap({
           d={outline([{ from: step, to: step + 1, top: 0, bottom: HEIGHT }], x)}
         />
       )}
-      <Blocks blocks={blocks} x={x} step={step} />
-      <Level kind="bound" y={y(lowerBoundBytes)} label={`Lower bound ${bytes(lowerBoundBytes)}`} />
-      {capacityBytes !== undefined && (
-        <Level
-          kind="capacity"
-          y={scaled ? y(capacityBytes) : HEADROOM}
-          label={`Capacity ${bytes(capacityBytes)}${scaled ? "" : ", far above this scale"}`}
-        />
+      <Blocks blocks={blocks} x={x} step={step} level={level} />
+      {bound > 0 && (
+        <g className="level bound">
+          <line x2="100%" y1={y(bound)} y2={y(bound)} />
+        </g>
+      )}
+      {level && (
+        <g className="level capacity">
+          <line x2="100%" y1={level.y} y2={level.y} />
+          <text y={level.y - 6}>{level.text}</text>
+        </g>
       )}
     </>
   );
@@ -200,7 +226,7 @@ export function MemoryMap({
   return (
     <Card
       title={`Region ${region.name}`}
-      remark={summaryOf(region, report.memory ? npuScratchIn(region, report.memory) : 0)}
+      remark={summaryOf(region, npuScratchIn(region, memory))}
       tools={<ZoomButtons />}
     >
       <Plot
@@ -211,18 +237,13 @@ export function MemoryMap({
         xTicks={itemTicks((index) => (index === 0 ? "Step 0" : String(index)))}
         zoom={zoom}
         focus={step === undefined ? undefined : step + 0.5}
+        reveals={isFirst}
         hit={hit}
         onKeyDown={moveByKeys(step ?? -1, costs.steps.length, select)}
       >
         {marks}
       </Plot>
-      <Legend
-        entries={[
-          ["tensor", "Tensor"],
-          ["scratch", "Kernel's scratch"],
-          ["shared", "Shared by two or more"],
-        ]}
-      />
+      <Legend entries={legend} />
     </Card>
   );
 }

@@ -8,6 +8,7 @@ import { LongTable, type SortableColumn } from "../ui/LongTable";
 import { Empty } from "../ui/states";
 import { isLive, MemoryMap, stepsOf } from "./MemoryMap";
 import type { ViewProps } from "./profile";
+import { roomOf } from "./rooms";
 
 const COLUMNS: SortableColumn<Buffer>[] = [
   textColumn("name", "Tensor", (buffer) => buffer.name),
@@ -25,25 +26,31 @@ const COLUMNS: SortableColumn<Buffer>[] = [
 
 export function MemoryView(props: ViewProps) {
   const { report, selected } = props;
-  const { regions = [], buffers = [] } = report.memory ?? {};
-  if (buffers.length === 0) {
+  const { memory } = report;
+  const used = memory?.regions.filter((region) => roomOf(region, memory).used > 0) ?? [];
+  if (!memory || used.length === 0) {
     return (
       <Empty icon={MemoryStick} title="This report has no memory plan">
         Either Paddock did not compile the program, or its caller owns every buffer.
       </Empty>
     );
   }
+  const { buffers } = memory;
   const rows = selected ? buffers.filter((buffer) => isLive(buffer, selected.index)) : buffers;
   const remark =
     counted(rows.length, "buffer") + (selected ? ` in use at step ${selected.index}` : "");
 
   return (
     <>
-      {regions
-        .filter(({ usedBytes }) => usedBytes > 0)
-        .map((region) => (
-          <MemoryMap key={region.name} region={region} {...props} />
-        ))}
+      {used.map((region, index) => (
+        <MemoryMap
+          key={region.name}
+          region={region}
+          memory={memory}
+          isFirst={index === 0}
+          {...props}
+        />
+      ))}
       <Card title="Buffers" remark={remark}>
         <LongTable label="Buffers" columns={COLUMNS} rows={rows} defaultSort="-size" />
       </Card>

@@ -1,7 +1,7 @@
 // What a reader must know before the figures: how far the job is, or what went wrong.
 import { useMutation } from "@tanstack/react-query";
 import { Circle, CircleCheck, LoaderCircle } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "react-router-dom";
 
 import { call, rpc } from "../api/client";
@@ -10,10 +10,12 @@ import { rememberJob, useMaySubmit } from "../api/queries";
 import { failureTitle } from "../jobs/labels";
 import { Callout } from "../ui/Badge";
 import { Dialog } from "../ui/Dialog";
-import { sentence, words } from "../ui/format";
+import { sentence, withGroupedBytes, words } from "../ui/format";
 import { Field } from "../ui/layout";
+import { Prose } from "../ui/Prose";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
+import { ApplyButton } from "./Misfit";
 
 const STAGES: Job_State[] = ["QUEUED", "COMPILING", "WAITING_FOR_WORKER", "RUNNING", "CHECKING"];
 
@@ -55,72 +57,88 @@ export function Progress({ job }: { job: Job }) {
   );
 }
 
-function AcceptButton({ id }: { id: string }) {
-  const [reason, setReason] = useState<string>();
+function AcceptDialog({ id, onClose }: { id: string; onClose: () => void }) {
+  const [reason, setReason] = useState("");
   const accepting = useMutation({
-    mutationFn: () => call(rpc.acceptRegression, { id, reason: reason ?? "" }),
+    mutationFn: () => call(rpc.acceptRegression, { id, reason }),
     onSuccess: rememberJob,
   });
   return (
-    <>
-      <button onClick={() => setReason("")}>Accept…</button>
-      {reason !== undefined && (
-        <Dialog title="Accept the regression" onClose={() => setReason(undefined)}>
-          <form
-            onSubmit={(event) => {
-              event.preventDefault();
-              accepting.mutate();
-            }}
-          >
-            <p>
-              For up to 30 days, later jobs of this model, target and branch may then do as badly as
-              this one, and pass. So may the merge.
-            </p>
-            <Field label="Why it is intended" hint="optional">
-              <input
-                data-autofocus
-                value={reason}
-                onChange={(event) => setReason(event.target.value)}
-              />
-            </Field>
-            <Refusal title="Not accepted" error={accepting.error} />
-            <button className="primary" disabled={accepting.isPending}>
-              Accept
-            </button>
-          </form>
-        </Dialog>
-      )}
-    </>
+    <Dialog title="Accept the regression" onClose={onClose}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          accepting.mutate();
+        }}
+      >
+        <p>
+          For up to 30 days, later jobs of this model, target and branch may then do as badly as
+          this one, and pass. So may the merge.
+        </p>
+        <Field label="Why it is intended" hint="optional">
+          <input
+            data-autofocus
+            value={reason}
+            onChange={(event) => setReason(event.target.value)}
+          />
+        </Field>
+        <Refusal title="Not accepted" error={accepting.error} />
+        <button className="primary" disabled={accepting.isPending}>
+          Accept
+        </button>
+      </form>
+    </Dialog>
   );
 }
 
-/** The daemon writes `commands`, and its own --flags. */
-function Remedy({ text }: { text: string }) {
-  return text
-    .split(/(`[^`]+`|\B--[a-z][a-z-]*)/)
-    .map((part, index) => (index % 2 ? <code key={index}>{part.replaceAll("`", "")}</code> : part));
+function AcceptButton({ id }: { id: string }) {
+  const [open, setOpen] = useState(false);
+  return (
+    useMaySubmit() && (
+      <>
+        <button onClick={() => setOpen(true)}>Accept…</button>
+        {open && <AcceptDialog id={id} onClose={() => setOpen(false)} />}
+      </>
+    )
+  );
+}
+
+/** What to do, and the button that does it. The daemon's advice for a regression names commands. */
+function adviceFor(job: Job, { kind, remedy }: Failure): [text: string, button?: ReactNode] {
+  if (job.acceptance) return [""];
+  if (kind === "REGRESSED" && job.spec?.baseline?.report) {
+    return ["If this is intended, download report.json, and use that as the baseline."];
+  }
+  if (kind === "REGRESSED")
+    return ["If this is intended, accept it.", <AcceptButton id={job.id} />];
+  return [remedy, kind === "INACCURATE" && <AccuracyRemedy job={job} />];
+}
+
+function AccuracyRemedy({ job }: { job: Job }) {
+  const changes = job.report?.accuracy?.remedyOptions ?? [];
+  return (
+    changes.length > 0 && (
+      <ApplyButton job={job} changes={changes}>
+        Apply the remedy
+      </ApplyButton>
+    )
+  );
 }
 
 function FailureNotice({ job, failure }: { job: Job; failure: Failure }) {
   const { acceptance } = job;
-  // A regression from a file is accepted by replacing the file.
-  const acceptable =
-    useMaySubmit() && failure.kind === "REGRESSED" && !acceptance && !job.spec?.baseline?.report;
+  const [advice, button] = adviceFor(job, failure);
   return (
-    <Callout
-      tone={acceptance ? "warning" : "bad"}
-      title={failureTitle(job)}
-      action={acceptable && <AcceptButton id={job.id} />}
-    >
-      <p>{sentence(failure.cause)}</p>
+    <Callout tone={acceptance ? "warning" : "bad"} title={failureTitle(job)} action={button}>
+      <p>{withGroupedBytes(sentence(failure.cause))}</p>
       {failure.place && (
         <p>
           <strong>Where:</strong> {failure.place}
         </p>
       )}
-      {failure.remedy && !acceptance && (
+      {advice && (
         <p>
-          <strong>What to do:</strong> <Remedy text={failure.remedy} />
+          <strong>What to do:</strong> <Prose text={advice} />
         </p>
       )}
       {acceptance && (
@@ -135,23 +153,21 @@ function FailureNotice({ job, failure }: { job: Job; failure: Failure }) {
 }
 
 /** A failure has a notice of its own, so its headline is left out. */
-function VerdictNotice({
-  verdict: { status, headline, checked, unchecked },
-}: {
-  verdict: Verdict;
-}) {
+function VerdictNotice({ job, verdict }: { job: Job; verdict: Verdict }) {
+  const { status, headline, checked, unchecked } = verdict;
   const passed = status === "PASSED" || status === "PARTLY_CHECKED";
   if (!passed && checked.length + unchecked.length === 0) return null;
   const lines = (label: string, sentences: string[]) =>
     sentences.map((text) => (
       <p key={text}>
-        <strong>{label}:</strong> <Remedy text={text} />
+        <strong>{label}:</strong> <Prose text={text} />
       </p>
     ));
   return (
     <Callout
       tone={status === "PASSED" ? "good" : passed ? "warning" : "neutral"}
       title={passed ? headline : undefined}
+      action={passed && <AccuracyRemedy job={job} />}
     >
       {lines("Checked", checked)}
       {lines("Caveat", unchecked)}
@@ -169,7 +185,7 @@ export function Outcome({ job }: { job: Job }) {
           <p>This job was cancelled before it had a result. Rerun it to get one.</p>
         </Callout>
       )}
-      {job.report?.verdict && <VerdictNotice verdict={job.report.verdict} />}
+      {job.report?.verdict && <VerdictNotice job={job} verdict={job.report.verdict} />}
       {notes.length > 0 && (
         <Callout tone="info">
           {notes.map((note) => (

@@ -8,6 +8,7 @@ import type {
   Profile,
   Report,
 } from "../api/messages";
+import { isAccepted } from "../jobs/labels";
 import { Badge, type Tone } from "../ui/Badge";
 import {
   amount,
@@ -18,44 +19,16 @@ import {
   dataOf,
   decibels,
   duration,
-  exactBytes,
   isShare,
   percent,
   significant,
   words,
 } from "../ui/format";
-import { type Fact, Facts, Meter, Tile } from "../ui/layout";
+import { type Fact, Facts, Tile, Usage } from "../ui/layout";
 import { sum } from "../ui/numbers";
-import { npuScratchIn } from "./npu-scratch";
+import { isCompiledHere } from "./profile";
+import { flashRoom, ramRooms, type Room } from "./rooms";
 import { waitsText } from "./waits";
-
-interface Room {
-  name: string;
-  used: number;
-  capacity?: number;
-}
-
-function ramRooms(memory: Memory): Room[] {
-  const rooms = memory.regions.map((region) => ({
-    name: region.name,
-    used: region.usedBytes + npuScratchIn(region, memory),
-    // A region with no room holds no plan, but the NPU may have fast memory of its own.
-    capacity: region.capacityBytes === 0 ? undefined : region.capacityBytes,
-  }));
-  return rooms.filter(({ used }) => used > 0);
-}
-
-function Usage({ used, capacity }: Room) {
-  if (capacity === undefined) return <span title={exactBytes(used)}>{bytes(used)}</span>;
-  return (
-    <span className="usage" title={`${count(used)} of ${exactBytes(capacity)}`}>
-      <Meter fraction={used / capacity} />
-      <span>
-        {bytes(used)} <small>of {bytes(capacity)}</small>
-      </span>
-    </span>
-  );
-}
 
 function FitBadge({ job, ram }: { job: Job; ram: Room[] }) {
   if (job.failure?.kind === "DOES_NOT_FIT") return <Badge tone="bad">Does not fit</Badge>;
@@ -78,16 +51,16 @@ function scopeOf({ npu, excludesDelegate }: Memory): string {
 
 function MemoryTile({ job, memory }: { job: Job; memory: Memory }) {
   const ram = ramRooms(memory);
-  const rooms = [
-    ...ram,
-    {
-      name: "Flash",
-      used: memory.flashBytes ?? memory.programBytes,
-      capacity: memory.flashCapacityBytes,
-    },
-    { name: "Stack", used: memory.stackBytes ?? 0 },
-  ];
-
+  const rooms = [...ram, flashRoom(memory), { name: "Stack", used: memory.stackBytes ?? 0 }];
+  const facts = rooms.map((room): Fact => [room.name, room.used > 0 && <Usage {...room} />]);
+  if (job.report && !isCompiledHere(job.report)) {
+    return (
+      <Tile title="Memory" figure="RAM not known">
+        <p className="remark">Paddock plans only what it compiles</p>
+        <Facts facts={facts} />
+      </Tile>
+    );
+  }
   return (
     <Tile
       title="Memory"
@@ -96,7 +69,7 @@ function MemoryTile({ job, memory }: { job: Job; memory: Memory }) {
       unit="of RAM"
     >
       <p className="remark">{scopeOf(memory)}</p>
-      <Facts facts={rooms.map((room) => [room.name, room.used > 0 && <Usage {...room} />])} />
+      <Facts facts={facts} />
     </Tile>
   );
 }
@@ -106,7 +79,17 @@ function errorOf({ cycleError, cycleSource }: Profile): string | false {
   return cycleSource === "MODELLED" && "Not known";
 }
 
-function SpeedTile({ profile }: { profile: Profile }) {
+/** What would give a figure that only a run has. */
+function howToRun(job: Job, report: Report): string {
+  if (report.misfit) return "It does not fit, so nothing ran it";
+  if (job.spec?.action === "COMPILE") return "Set “Action” to “Compile and run”";
+  if (!report.execution) return "No target ran it";
+  return isCompiledHere(report)
+    ? "Set “Target” to a Cortex-M or an Ethos-U"
+    : "Submit the model that this program came from";
+}
+
+function SpeedTile({ profile, advice }: { profile: Profile; advice: string }) {
   const { cycles, cycleSource, instructions, milliseconds, clockHz = 0, spread } = profile;
   const facts: Fact[] = [
     [
@@ -125,7 +108,7 @@ function SpeedTile({ profile }: { profile: Profile }) {
   if (cycles === undefined || cycleSource === "UNAVAILABLE") {
     return (
       <Tile title="Speed" figure="Not timed">
-        <p className="remark">For cycles, run it on a Cortex-M or Ethos-U target</p>
+        <p className="remark">{advice}</p>
         <Facts facts={facts} />
       </Tile>
     );
@@ -226,9 +209,7 @@ function AccuracyTile({ job, report }: { job: Job; report: Report }) {
   return (
     <Tile title="Accuracy" badge={badge} figure={check ?? "Not checked"}>
       <p className="remark">
-        {check
-          ? "The target's, against the host evaluator's"
-          : "To check the outputs, run it on a target"}
+        {check ? "The target's, against the host evaluator's" : howToRun(job, report)}
       </p>
       <Facts
         facts={[
@@ -252,7 +233,7 @@ function usageText(figure: string, actual: number, limit: number): string {
     : `${percent(actual / limit)} of ${amount(figure, limit)}`;
 }
 
-function Checks({ report: { budgets, baseline } }: { report: Report }) {
+function Checks({ job, report: { budgets, baseline } }: { job: Job; report: Report }) {
   if (budgets.length === 0 && !baseline) return null;
   return (
     <ul className="card checks" aria-label="Checks">
@@ -264,7 +245,11 @@ function Checks({ report: { budgets, baseline } }: { report: Report }) {
       ))}
       {baseline && (
         <li>
-          <Badge tone={BASELINE_TONES[baseline.outcome] ?? "neutral"}>Baseline</Badge>
+          <Badge
+            tone={BASELINE_TONES[isAccepted(job) ? "ACCEPTED" : baseline.outcome] ?? "neutral"}
+          >
+            Baseline
+          </Badge>
           {baseline.reason}
         </li>
       )}
@@ -277,10 +262,10 @@ export function Verdict({ job, report }: { job: Job; report: Report }) {
     <>
       <div className="tiles">
         {report.memory && <MemoryTile job={job} memory={report.memory} />}
-        {report.profile && <SpeedTile profile={report.profile} />}
+        {report.profile && <SpeedTile profile={report.profile} advice={howToRun(job, report)} />}
         {job.spec?.action !== "PROFILE" && <AccuracyTile job={job} report={report} />}
       </div>
-      <Checks report={report} />
+      <Checks job={job} report={report} />
     </>
   );
 }

@@ -43,6 +43,11 @@ export function matcher<Entry extends Operator>(
   return (operator) => waiting.get(keyOf(operator))?.pop();
 }
 
+/** Of a finished program, Paddock knows neither the layers nor the RAM. */
+export function isCompiledHere({ profile, memory }: Report): boolean {
+  return !!profile?.layers.length || !!memory?.buffers.length;
+}
+
 function costsOf(report: Report): Costs {
   const layers = report.profile?.layers ?? [];
   const counts = (unit: Costs["unit"]) => layers.some((layer) => layer[unit] !== undefined);
@@ -64,6 +69,10 @@ export interface ViewProps {
   costs: Costs;
   selected: Step | undefined;
   select: (index: number | undefined) => void;
+  /** The selection, if it is a node of the export that no layer is named after. */
+  fusedNode: string;
+  /** Selects the step, or without one the node itself. */
+  selectNode: (node: string, step: Step | undefined) => void;
 }
 
 export function useViewProps(report: Report): ViewProps {
@@ -73,6 +82,9 @@ export function useViewProps(report: Report): ViewProps {
     report,
     costs,
     selected: costs.steps[Number.parseInt(query.get("layer"))],
-    select: (index) => query.set({ layer: index?.toString() }),
+    select: (index) => query.set({ layer: index?.toString(), node: "" }),
+    fusedNode: query.get("node"),
+    selectNode: (node, step) =>
+      query.set({ layer: step?.index.toString(), node: step ? "" : node }),
   };
 }

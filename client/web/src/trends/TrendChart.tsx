@@ -106,6 +106,17 @@ function tickLabel({ figure, inBytes }: Trend, value: number): string {
   return figure === "latency" ? amount(figure, value) : compact(value);
 }
 
+/** The commits that matter come first, as the axis has room for only some. */
+function ticksOf(points: Point[], jobs: Job[]) {
+  const labelOf = (index: number) => commitOf(jobs[index]).slice(0, 8);
+  const rise = ({ value, previous }: Point) => value - (previous?.value ?? value);
+  const notable = points
+    .filter((point) => point.mark ?? rise(point) > 0)
+    .sort((a, b) => rise(b) - rise(a))
+    .map(({ index }) => ({ at: index + 0.5, label: labelOf(index) }));
+  return (x: Scale, room: number) => [...notable, ...itemTicks(labelOf)(x, room)];
+}
+
 function BudgetLine({ points, x, y }: { points: Point[]; x: Scale; y: Scale }) {
   const parts = points.map(({ index, budget }, at) => {
     const joined = points[at - 1]?.budget !== undefined;
@@ -179,7 +190,7 @@ export function TrendChart({ trend, jobs }: { trend: Trend; jobs: Job[] }) {
           at: y(value),
           label: tickLabel(trend, value),
         }))}
-        xTicks={itemTicks((index) => commitOf(jobs[index]).slice(0, 8))}
+        xTicks={ticksOf(points, jobs)}
         hit={hit}
       >
         {marks}

@@ -4,19 +4,22 @@ import { Link, Navigate, useNavigate } from "react-router-dom";
 
 import { rpc } from "../api/client";
 import type { Job, Series } from "../api/messages";
-import { rpcQuery } from "../api/queries";
+import { isFinished, rpcQuery } from "../api/queries";
+import { Delta } from "../compare/Delta";
 import { cyclesOf, JobStatus, ramOf } from "../jobs/labels";
-import { counted, exactBytes } from "../ui/format";
+import { ABSENT, counted, exactBytes } from "../ui/format";
 import { Card, Field, Page } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { comparePath, jobPath, useUrlQuery } from "../ui/url";
-import { trendPath, trendsOf } from "./series";
+import { type Trend, trendPath, trendsOf } from "./series";
 import { commitOf, TrendChart, TrendLegend } from "./TrendChart";
 
 const MAX_JOBS = 200;
 const POLL_MS = 10_000;
+/** These change with the cycles. */
+const ECHOES = ["latency", "instructions"];
 
 /** From the widest choice to the narrowest. */
 const PARTS: { field: keyof Series; label: string }[] = [
@@ -55,7 +58,21 @@ function SeriesPicker({ all, chosen }: { all: Series[]; chosen: Series }) {
   });
 }
 
-function JobList({ jobs }: { jobs: Job[] }) {
+/** The figures in which a job differs from the one before. */
+function Changes({ job, trends }: { job: Job; trends: Trend[] }) {
+  const changes = trends.flatMap(({ figure, title, points }) => {
+    const { value, previous } = points.find((point) => point.job === job) ?? {};
+    if (!previous || previous.value === value || ECHOES.includes(figure)) return [];
+    return (
+      <small key={title}>
+        {title} <Delta before={previous.value} after={value} />
+      </small>
+    );
+  });
+  return changes.length > 0 ? changes : ABSENT;
+}
+
+function JobList({ jobs, trends }: { jobs: Job[]; trends: Trend[] }) {
   const columns: Column<Job>[] = [
     {
       title: "Commit",
@@ -74,19 +91,27 @@ function JobList({ jobs }: { jobs: Job[] }) {
       minor: true,
       cell: (job) => exactBytes(job.summary?.flashBytes),
     },
+    {
+      title: "Change",
+      numeric: true,
+      minor: true,
+      cell: (job) => <Changes job={job} trends={trends} />,
+    },
     { title: "Submitted", numeric: true, minor: true, cell: (job) => <Time date={job.created} /> },
     {
       title: "",
       numeric: true,
       minor: true,
       cell(job) {
-        const previous = jobs[jobs.indexOf(job) - 1];
-        return previous && <Link to={comparePath(previous.id, job.id)}>What changed</Link>;
+        const previous = jobs.slice(0, jobs.indexOf(job)).findLast(({ summary }) => summary);
+        return (
+          job.summary && previous && <Link to={comparePath(previous.id, job.id)}>What changed</Link>
+        );
       },
     },
   ];
   return (
-    <Card title="Jobs" remark={`The latest ${counted(jobs.length, "job")} with a report`}>
+    <Card title="Jobs" remark={`The latest ${counted(jobs.length, "finished job")}`}>
       <Table label="Jobs" columns={columns} rows={jobs.toReversed()} keyOf={(job) => job.id} />
     </Card>
   );
@@ -101,33 +126,30 @@ function NoHistory() {
   );
 }
 
+function Charts({ jobs }: { jobs: Job[] }) {
+  const trends = trendsOf(jobs);
+  return (
+    <>
+      {trends.length > 0 && <TrendLegend />}
+      <div className="halves">
+        {trends.map((trend) => (
+          <TrendChart key={trend.title} trend={trend} jobs={jobs} />
+        ))}
+      </div>
+      <JobList jobs={jobs} trends={trends} />
+    </>
+  );
+}
+
 function History({ series }: { series: Series }) {
   const history = useQuery({
-    ...rpcQuery(rpc.listJobs, { ...series, pageSize: MAX_JOBS }),
-    // An empty filter matches every branch, where the series means jobs with none.
-    select: ({ jobs }) =>
-      jobs
-        .filter((job) => job.summary && (job.spec?.source?.branch ?? "") === series.branch)
-        .reverse(),
+    ...rpcQuery(rpc.listJobs, { ...series, withoutBranch: !series.branch, pageSize: MAX_JOBS }),
+    select: ({ jobs }) => jobs.filter(isFinished).reverse(),
     refetchInterval: POLL_MS,
   });
   return (
     <Loaded query={history} what="the history">
-      {(jobs) =>
-        jobs.length === 0 ? (
-          <NoHistory />
-        ) : (
-          <>
-            <TrendLegend />
-            <div className="halves">
-              {trendsOf(jobs).map((trend) => (
-                <TrendChart key={trend.title} trend={trend} jobs={jobs} />
-              ))}
-            </div>
-            <JobList jobs={jobs} />
-          </>
-        )
-      }
+      {(jobs) => (jobs.length === 0 ? <NoHistory /> : <Charts jobs={jobs} />)}
     </Loaded>
   );
 }
@@ -140,10 +162,15 @@ function ChosenSeries({ all }: { all: Series[] }) {
     target: get("target"),
     branch: get("branch"),
   };
-  if (!chosen.modelName) {
-    const latest = all.find(({ modelName }) => modelName);
-    return latest ? <Navigate to={trendPath(latest)} replace /> : <NoHistory />;
+  const matching = all.filter((series) =>
+    PARTS.every(({ field }) => !chosen[field] || series[field] === chosen[field]),
+  );
+  const [latest] = matching;
+  if (latest && !matching.some((series) => trendPath(series) === trendPath(chosen))) {
+    return <Navigate to={trendPath(latest)} replace />;
   }
+  // An empty filter would mix the jobs of many series.
+  if (!chosen.project || !chosen.modelName || !chosen.target) return <NoHistory />;
   return (
     <>
       <div className="series-picker">
@@ -159,7 +186,9 @@ export function TrendsPage() {
   return (
     <Page title="Trends">
       <Loaded query={list} what="the models">
-        {({ series }) => <ChosenSeries all={series} />}
+        {({ series }) => (
+          <ChosenSeries all={series.filter(({ modelName, target }) => modelName && target)} />
+        )}
       </Loaded>
     </Page>
   );

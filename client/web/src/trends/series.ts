@@ -33,6 +33,10 @@ const NPU_SCRATCH_IN = new Map([
   ["fast", "npu_fast_scratch"],
 ]);
 
+function countsIn(figure: string, name: string): boolean {
+  return name === figure || name === NPU_SCRATCH_IN.get(figure);
+}
+
 function valueOf(summary: Summary, figure: string): number | undefined {
   switch (figure) {
     case "cycles":
@@ -43,11 +47,10 @@ function valueOf(summary: Summary, figure: string): number | undefined {
     case "flash":
       return summary.flashBytes;
     default:
+      if (summary.regions.length === 0) return undefined;
       // As a budget counts it. A summary leaves out the regions that are empty.
       return sum(
-        summary.regions
-          .filter(({ name }) => name === figure || name === NPU_SCRATCH_IN.get(figure))
-          .map(({ value }) => value),
+        summary.regions.filter(({ name }) => countsIn(figure, name)).map(({ value }) => value),
       );
   }
 }
@@ -61,18 +64,15 @@ export function basisOf({ summary }: Job, figure: string): string | undefined {
   );
 }
 
-function markOf(job: Job, figure: string, grew: boolean): Point["mark"] {
+function markOf(job: Job, figure: string): Point["mark"] {
   if (job.summary?.budgets.some((budget) => budget.name === figure && isExceeded(budget)))
     return "over-budget";
-  if (!grew) return undefined;
-  if (isAccepted(job)) return "accepted";
-  return job.summary?.baseline === "REGRESSED" ? "regressed" : undefined;
+  if (!job.summary?.regressed.some((name) => countsIn(figure, name))) return undefined;
+  return isAccepted(job) ? "accepted" : "regressed";
 }
 
 function pointsOf(jobs: Job[], figure: string): Point[] {
   const points: Point[] = [];
-  // A summary says that a job regressed, but not in what: mark what grew since the last pass.
-  let lastPassed = -Infinity;
   for (const [index, job] of jobs.entries()) {
     const { summary } = job;
     const value = summary && valueOf(summary, figure);
@@ -85,9 +85,8 @@ function pointsOf(jobs: Job[], figure: string): Point[] {
       value,
       budget: summary.budgets.find(({ name }) => name === figure)?.limit,
       previous: comparable ? last : undefined,
-      mark: markOf(job, figure, value > lastPassed),
+      mark: markOf(job, figure),
     });
-    if (job.state === "SUCCEEDED") lastPassed = value;
   }
   return points;
 }

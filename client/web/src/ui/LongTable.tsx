@@ -3,6 +3,7 @@ import { ArrowDown, ArrowUp } from "lucide-react";
 import { useEffect, useId, useMemo, useRef, useState } from "react";
 
 import { moveByKeys } from "./keys";
+import { useReveal } from "./screen";
 import { Cells, classOf, type Column } from "./Table";
 import { useUrlQuery } from "./url";
 
@@ -93,6 +94,7 @@ export function LongTable<Row>(props: Props<Row>) {
   useEffect(() => {
     if (position >= 0) virtualizer.scrollToIndex(position);
   }, [position, virtualizer]);
+  useReveal(frame, position >= 0);
 
   return (
     <div className="table-frame long" ref={frame}>
@@ -103,7 +105,10 @@ export function LongTable<Row>(props: Props<Row>) {
           role: "grid",
           tabIndex: 0,
           "aria-activedescendant": position < 0 ? undefined : `${id}-${position}`,
-          onKeyDown: moveByKeys(position, rows.length, pick),
+          onKeyDown: moveByKeys(position, rows.length, (index) => {
+            pick(index);
+            frame.current?.scrollIntoView({ block: "nearest" });
+          }),
         })}
       >
         <thead>

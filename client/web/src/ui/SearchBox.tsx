@@ -12,7 +12,8 @@ export function SearchBox({ label, value, onChange }: Props) {
   const input = useRef<HTMLInputElement>(null);
   useEffect(() => {
     const focusOnSlash = (event: KeyboardEvent) => {
-      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+      const isTyped = event.target instanceof Element && event.target.matches("input, textarea");
+      if (event.key !== "/" || isTyped) return;
       event.preventDefault();
       input.current?.focus();
     };

@@ -1,10 +1,12 @@
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
+
+import { useIsNarrow } from "./screen";
 
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ReactNode;
   numeric?: boolean;
-  /** Left out on a narrow screen. */
+  /** On a narrow screen, Table moves it under the row, and LongTable leaves it out. */
   minor?: boolean;
 }
 
@@ -28,14 +30,40 @@ interface Props<Row> {
   keyOf?: (row: Row) => string;
 }
 
+function MinorCells<Row>({
+  columns,
+  row,
+  span,
+}: {
+  columns: Column<Row>[];
+  row: Row;
+  span: number;
+}) {
+  return (
+    <tr className="minor-cells">
+      <td colSpan={span}>
+        <div>
+          {columns.map(({ title, cell }) => (
+            <div key={title} data-title={title}>
+              {cell(row)}
+            </div>
+          ))}
+        </div>
+      </td>
+    </tr>
+  );
+}
+
 /** For up to a few hundred rows. LongTable takes any number. */
 export function Table<Row>({ label, columns, rows, keyOf }: Props<Row>) {
+  const moved = useIsNarrow() ? columns.filter(({ minor }) => minor) : [];
+  const kept = columns.filter((column) => !moved.includes(column));
   return (
     <div className="table-frame">
       <table aria-label={label}>
         <thead>
           <tr>
-            {columns.map((column) => (
+            {kept.map((column) => (
               <th key={column.title} className={classOf(column)}>
                 {column.title}
               </th>
@@ -44,9 +72,12 @@ export function Table<Row>({ label, columns, rows, keyOf }: Props<Row>) {
         </thead>
         <tbody>
           {rows.map((row, index) => (
-            <tr key={keyOf?.(row) ?? index}>
-              <Cells columns={columns} row={row} />
-            </tr>
+            <Fragment key={keyOf?.(row) ?? index}>
+              <tr>
+                <Cells columns={kept} row={row} />
+              </tr>
+              {moved.length > 0 && <MinorCells columns={moved} row={row} span={kept.length} />}
+            </Fragment>
           ))}
         </tbody>
       </table>

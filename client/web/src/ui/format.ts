@@ -27,6 +27,11 @@ export function exactBytes(value: number | undefined): string {
   return value === undefined ? ABSENT : `${whole(value)} B`;
 }
 
+/** The daemon's sentences may have bare digits, as in "16128 bytes". */
+export function withGroupedBytes(text: string): string {
+  return text.replace(/(?<![\w,.=])\d{4,15}(?= (more )?bytes)/g, (digits) => whole(Number(digits)));
+}
+
 export function bytes(value: number | undefined, decimals = 1): string {
   if (value === undefined || value < 1024) return exactBytes(value);
   const power = Math.min(Math.floor(Math.log2(value) / 10), 3);

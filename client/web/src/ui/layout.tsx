@@ -1,6 +1,8 @@
 // The frames that pages are made of.
 import { type ReactNode, useId } from "react";
 
+import { bytes, count, exactBytes } from "./format";
+
 interface PageProps {
   title: string;
   badge?: ReactNode;
@@ -96,6 +98,18 @@ export function Meter({ fraction }: { fraction: number }) {
   return (
     <span className={fraction > 1 ? "meter over" : "meter"} aria-hidden>
       <span style={{ width: `${100 * Math.min(fraction || 0, 1)}%` }} />
+    </span>
+  );
+}
+
+export function Usage({ used, capacity }: { used: number; capacity?: number }) {
+  if (capacity === undefined) return <span title={exactBytes(used)}>{bytes(used)}</span>;
+  return (
+    <span className="usage" title={`${count(used)} of ${exactBytes(capacity)}`}>
+      <Meter fraction={used / capacity} />
+      <span>
+        {bytes(used)} <small>of {bytes(capacity)}</small>
+      </span>
     </span>
   );
 }

@@ -1,12 +1,13 @@
 // What stands in for content that is empty, on its way, or out of reach.
 import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import { Link } from "react-router-dom";
 
 import { ApiError, hasCode } from "../api/client";
 import { Callout } from "./Badge";
 import { sentence } from "./format";
+import { fullTime } from "./Time";
 
 interface EmptyProps {
   icon: LucideIcon;
@@ -56,7 +57,7 @@ function reveal(element: HTMLElement | null): void {
 }
 
 /** Why something that the user asked for was not done. */
-export function Refusal({ title, error }: { title: string; error: Error | null }) {
+export function Refusal({ title, error }: { title?: string; error: Error | null }) {
   if (!error) return null;
   return (
     <Callout tone="bad" title={title}>
@@ -67,6 +68,21 @@ export function Refusal({ title, error }: { title: string; error: Error | null }
   );
 }
 
+const PATIENCE_MS = 5000;
+const SILENCE = new ApiError("UNAVAILABLE", "The daemon is not answering.");
+
+/** A daemon that is paused or cut off fails no call. It just never answers. */
+function useIsOverdue({ isFetching, isPlaceholderData, dataUpdatedAt }: UseQueryResult): boolean {
+  const [overdueAfter, setOverdueAfter] = useState<number>();
+  const isWaiting = isFetching && !isPlaceholderData;
+  useEffect(() => {
+    if (!isWaiting) return;
+    const timer = setTimeout(() => setOverdueAfter(dataUpdatedAt), PATIENCE_MS);
+    return () => clearTimeout(timer);
+  }, [isWaiting, dataUpdatedAt]);
+  return overdueAfter === dataUpdatedAt;
+}
+
 interface LoadedProps<Data> {
   query: UseQueryResult<Data>;
   /** Such as "the job". */
@@ -74,20 +90,23 @@ interface LoadedProps<Data> {
   children: (data: Data) => ReactNode;
 }
 
-/** Shows a query's data once there is some, and keeps it in view if a later poll fails. */
+/** Shows a query's data once there is some, and keeps it in view if a later poll fails or hangs. */
 export function Loaded<Data>({ query, what, children }: LoadedProps<Data>) {
   const { data, error } = query;
   // A query without data forgets its error at each new try, which would make the page blink.
   const [lastError, setLastError] = useState(error);
   if (error && error !== lastError) setLastError(error);
+  const isOverdue = useIsOverdue(query);
+  const doubt = error ?? (isOverdue && SILENCE);
 
   if (data !== undefined) {
     return (
       <>
-        {error && (
+        {doubt && (
           <Callout tone="warning" title="This may be out of date">
             <p>
-              <Explanation error={error} />
+              <Explanation error={doubt} /> The last answer came{" "}
+              {fullTime(new Date(query.dataUpdatedAt))}.
             </p>
           </Callout>
         )}

@@ -22,6 +22,12 @@ export function jobPath(id: string): string {
   return `/jobs/${encodeURIComponent(id)}`;
 }
 
+/** Of the jobs of one submit. */
+export function resultPath(jobs: { id: string }[]): string {
+  const ids = jobs.map(({ id }) => id).join(",");
+  return jobs.length === 1 ? jobPath(ids) : `/boards?jobs=${ids}`;
+}
+
 export function comparePath(before: string | undefined, after: string | undefined): string {
   return href("/compare", { before, after });
 }
