@@ -94,7 +94,7 @@ async function modelWithWeights(model: Attachment, weights: Attachment[]): Promi
     await contentsOf(file),
   ]);
   const source = await withWeights(await contentsOf(model), await Promise.all(named));
-  return { ...model, source };
+  return { ...model, source, size: source.size };
 }
 
 /** Uploads the files, but only once every field has been read without an error. */
