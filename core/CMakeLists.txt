@@ -15,7 +15,7 @@ if(PADDOCK_CLIENT_ONLY)
   return()
 endif()
 
-foreach(folder runtime npu timing eval accuracy transforms formats/elf formats/tflite formats/tosa
-               frontends backends pipeline runner)
+foreach(folder runtime npu timing eval accuracy memory/split transforms formats/elf formats/tflite
+               formats/tosa frontends backends pipeline runner)
   add_subdirectory(${folder})
 endforeach()

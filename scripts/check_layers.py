@@ -30,6 +30,7 @@ LAYERS = [
     "core/memory",
     "core/memory/solver",
     "core/memory/schedule",
+    "core/memory/split",
     "core/transforms/lower",
     (
         "core/transforms/decompose core/transforms/fold "

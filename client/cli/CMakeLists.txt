@@ -12,7 +12,7 @@ paddock_library(paddock_cli
   SOURCES accuracy_text.cc change_text.cc command.cc completion.cc figures.cc job_flags.cc
           job_specs.cc option_values.cc job_requests.cc overview.cc progress.cc project_file.cc report_text.cc cycles_text.cc
           checkout.cc flag_scopes.cc git.cc result_folder.cc table.cc terminal.cc verdict_text.cc
-          exports/csv.cc exports/junit.cc exports/markdown.cc exports/trace.cc
+          schedules_text.cc exports/csv.cc exports/junit.cc exports/markdown.cc exports/trace.cc
   USES paddock_options paddock_reports paddock_sha256 paddock_target PkgConfig::tomlplusplus
        nlohmann_json::nlohmann_json)
 target_include_directories(paddock_cli SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -13,6 +13,7 @@
 #include "client/cli/change_text.h"
 #include "client/cli/cycles_text.h"
 #include "client/cli/figures.h"
+#include "client/cli/schedules_text.h"
 #include "client/cli/verdict_text.h"
 #include "report/figures.h"
 #include "report/headline.h"
@@ -58,8 +59,9 @@ class ReportWriter {
   std::string text() const {
     return verdict_text(job_, report_.model(), palette_) + '\n' + notes() + summary() +
            accuracy_text(report_, palette_) + budgets() +
-           baseline_text(report_.baseline(), palette_) + regions() + layers() +
-           functions_text(profile_, palette_) + transposes() + fallbacks() + kernels() +
+           baseline_text(report_.baseline(), palette_) + regions() +
+           schedules_text(report_, palette_) + layers() + functions_text(profile_, palette_) +
+           transposes() + fallbacks() + kernels() +
            figures("Runner flags", "for ExecuTorch's Arm runner; model.cmake sets them",
                    report_.memory().runner_flags()) +
            figures("Counters", "reported by " + runner_of(report_), profile_.counters()) +

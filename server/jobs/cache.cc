@@ -2,9 +2,21 @@
 
 #include <algorithm>
 
+#include "report/figures.h"
 #include "transport/sha256.h"
 
 namespace paddock::server {
+
+namespace {
+
+// The compiler splits tensors to meet such a budget.
+bool is_of_region(const v1::Budget& budget) {
+  const std::string& name = budget.name();
+  return !reports::is_share(name) &&
+         std::ranges::count(reports::totals_of({}), name, &reports::Figure::name) == 0;
+}
+
+}  // namespace
 
 // Keys hash the whole message less what is known not to matter, so that a new field is safe by
 // default. Within one build, messages without maps always serialize alike.
@@ -21,6 +33,9 @@ std::string compile_key(const v1::JobSpec& spec, const std::string& tools) {
   essence.mutable_options()->mutable_quantize();
   essence.clear_budgets();
   essence.clear_no_cache();
+  for (const v1::Budget& budget : spec.budgets()) {
+    if (is_of_region(budget)) *essence.add_budgets() = budget;
+  }
   essence.clear_run();
   essence.clear_priority();
   essence.clear_model_name();

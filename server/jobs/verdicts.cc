@@ -66,8 +66,12 @@ v1::Failure explain_fault(const v1::Fault& fault, const v1::Report& report) {
                             option_ref("target-calls")))
           : make_failure(v1::Failure::TARGET_FAULT, fault.cause());
   const auto& layers = report.profile().layers();
-  if (fault.has_layer() && std::cmp_less(fault.layer(), layers.size())) {
-    const v1::Layer& layer = layers[static_cast<int>(fault.layer())];
+  const auto& step_layers = report.profile().step_layers();
+  const std::uint32_t index = std::cmp_less(fault.layer(), step_layers.size())
+                                  ? step_layers[static_cast<int>(fault.layer())]
+                                  : fault.layer();
+  if (fault.has_layer() && std::cmp_less(index, layers.size())) {
+    const v1::Layer& layer = layers[static_cast<int>(index)];
     const v1::Origin& origin = layer.origin();
     failure.set_place(ir::to_string({.node = layer.name(),
                                      .module = origin.module(),

@@ -44,7 +44,8 @@ memory::Options to_plan_options(const v1::MemoryOptions& message) {
                                       .in_place = enabled(v1::MemoryOptions::IN_PLACE),
                                       .overlap = enabled(v1::MemoryOptions::OVERLAP),
                                       .fuse = enabled(v1::MemoryOptions::FUSE),
-                                      .reorder = enabled(v1::MemoryOptions::REORDER)}};
+                                      .reorder = enabled(v1::MemoryOptions::REORDER),
+                                      .split = enabled(v1::MemoryOptions::SPLIT)}};
   for (const v1::Placement& placement : message.placements()) {
     options.placements.push_back({.pattern = placement.pattern(), .region = placement.region()});
     if (placement.has_offset()) options.placements.back().offset = placement.offset();
@@ -110,7 +111,10 @@ CompileOptions to_compile_options(const v1::CompileOptions& message) {
                                      .library_kernels = message.library_kernels()},
                          .dump_ir = message.dump_ir()};
   refuse_idle_options(message, options.target);
-  if (message.vela().ByteSizeLong() > 0) options.target.cycle_error.reset();
+  options.backend.memory.smallest = options.backend.vela.smallest;
+  if (options.target.kind->takes_vela_options && message.vela().ByteSizeLong() > 0) {
+    options.target.cycle_error.reset();
+  }
   if (std::string& config = options.backend.vela.config_file; config.empty()) {
     config = options.target.vela_config;
   }

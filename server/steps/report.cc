@@ -93,6 +93,24 @@ v1::Layer to_message(const Layer& layer) {
   return message;
 }
 
+v1::Schedule to_message(const ScheduleFacts& schedule) {
+  v1::Schedule message;
+  message.set_ram_bytes(schedule.ram_bytes);
+  message.set_estimated_cycles(schedule.estimated_cycles);
+  message.set_chosen(schedule.chosen);
+  message.set_steps(schedule.steps);
+  for (const ScheduleFacts::Chain& facts : schedule.chains) {
+    v1::Schedule::Chain& chain = *message.add_chains();
+    chain.set_first_layer(facts.first_layer);
+    chain.set_last_layer(facts.last_layer);
+    chain.set_layers(facts.layers);
+    chain.set_tiles(facts.tiles);
+    chain.mutable_shape()->Assign(facts.shape.begin(), facts.shape.end());
+    chain.mutable_tile_shape()->Assign(facts.tile_shape.begin(), facts.tile_shape.end());
+  }
+  return message;
+}
+
 template <typename Item, typename Message>
 void describe_each(const std::vector<Item>& items,
                    google::protobuf::RepeatedPtrField<Message>* messages) {
@@ -121,13 +139,37 @@ void add_npu_facts(v1::Report& report, const NpuFacts& npu) {
   convert_cycles_to_time(profile);
 }
 
+int step_count(const v1::Profile& profile) {
+  return profile.step_layers().empty() ? profile.layers_size() : profile.step_layers_size();
+}
+
+// Workers count by step, and a layer that is split has many.
+int layer_of(const v1::Profile& profile, int step) {
+  return profile.step_layers().empty() ? step : static_cast<int>(profile.step_layers(step));
+}
+
 void set_per_layer(v1::Profile& profile,
                    const google::protobuf::RepeatedField<std::uint64_t>& counts,
                    void (v1::Layer::*set)(std::uint64_t)) {
-  ensure(counts.empty() || counts.size() == profile.layers_size(),
-         "the worker counted {} layers in a program of {}", counts.size(), profile.layers_size());
-  for (int index = 0; index < counts.size(); ++index) {
-    (profile.mutable_layers(index)->*set)(counts[index]);
+  if (counts.empty()) return;
+  ensure(counts.size() == step_count(profile), "the worker counted {} layers in a program of {}",
+         counts.size(), step_count(profile));
+  std::vector<std::uint64_t> sums(profile.layers_size());
+  for (int step = 0; step < counts.size(); ++step) sums.at(layer_of(profile, step)) += counts[step];
+  for (std::size_t index = 0; v1::Layer & layer : *profile.mutable_layers()) {
+    (layer.*set)(sums[index++]);
+  }
+}
+
+void add_split(v1::CycleSplit& sum, const v1::CycleSplit& more) {
+  sum.set_compute(sum.compute() + more.compute());
+  for (const v1::Figure& waits : more.waits()) {
+    const auto known = std::ranges::find(*sum.mutable_waits(), waits.name(), &v1::Figure::name);
+    if (known == sum.mutable_waits()->end()) {
+      *sum.add_waits() = waits;
+    } else {
+      known->set_value(known->value() + waits.value());
+    }
   }
 }
 
@@ -146,9 +188,9 @@ void record_model(v1::Profile& profile, const v1::Measurements& measurements) {
     profile.set_cycle_error(measurements.cycle_error());
   if (measurements.has_timing_model()) profile.set_timing_model(measurements.timing_model());
   if (measurements.has_split()) *profile.mutable_split() = measurements.split();
-  if (measurements.layer_splits_size() != profile.layers_size()) return;
-  for (int index = 0; v1::Layer & layer : *profile.mutable_layers()) {
-    *layer.mutable_split() = measurements.layer_splits(index++);
+  if (measurements.layer_splits_size() != step_count(profile)) return;
+  for (int step = 0; const v1::CycleSplit& split : measurements.layer_splits()) {
+    add_split(*profile.mutable_layers(layer_of(profile, step++))->mutable_split(), split);
   }
 }
 
@@ -218,6 +260,7 @@ v1::Report describe(const Program& program, const Signature& signature, const Ta
   v1::Memory& memory = *report.mutable_memory();
   describe_each(program.memory.regions, memory.mutable_regions());
   describe_each(program.memory.buffers, memory.mutable_buffers());
+  describe_each(program.schedules, memory.mutable_schedules());
   memory.set_constant_bytes(program.memory.constant_bytes);
   memory.set_program_bytes(program.pte.size());
   memory.set_excludes_delegate(!program.tosa_partitions.empty() && !program.npu);
@@ -226,6 +269,7 @@ v1::Report describe(const Program& program, const Signature& signature, const Ta
 
   v1::Profile& profile = *report.mutable_profile();
   describe_each(program.layers, profile.mutable_layers());
+  profile.mutable_step_layers()->Assign(program.step_layers.begin(), program.step_layers.end());
   for (const Layer& layer : program.layers) profile.set_macs(profile.macs() + layer.macs);
   if (target.clock_hz) profile.set_clock_hz(*target.clock_hz);
   if (program.npu) add_npu_facts(report, *program.npu);

@@ -174,6 +174,11 @@ Result compile_job(const v1::JobSpec& spec, const Tools& tools, const Blobs& blo
   if (const std::string program(options.target.kind->tool.program); !program.empty())
     options.backend.tool = tools.paths.at(program);
   options.backend.runtime = installed_runtime();
+  for (const v1::Budget& budget : spec.budgets()) {
+    if (std::ranges::count(options.target.regions, budget.name(), &Region::name) > 0) {
+      options.backend.memory.budgets.push_back({budget.name(), budget.limit()});
+    }
+  }
   options.on_progress = on_progress;
   options.will_run = spec.action() == v1::JobSpec::RUN;
   const UserData data{read_arrays(spec.inputs(), blobs), read_arrays(spec.calibration(), blobs),

@@ -15,7 +15,7 @@ from torch.ao.quantization.fx._decomposed import quantized_decomposed_lib  # noq
 from programs import Cli, write_arrays
 
 CALLS = 3
-SHAPE = (1, 4, 6, 6)
+SHAPE = (1, 4, 18, 6)
 PROJECT = """cmake_minimum_required(VERSION 3.21)
 project(delegate C CXX)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -44,7 +44,7 @@ class Accumulator(torch.nn.Module):
     def __init__(self):
         super().__init__()
         self.weight = torch.nn.Parameter(torch.randn(8, 4, 3, 3), requires_grad=False)
-        self.register_buffer("total", torch.ones(1, 8, 4, 4))
+        self.register_buffer("total", torch.ones(1, 8, 16, 4))
 
     def forward(self, x):
         y = snap(torch.nn.functional.conv2d(snap(x, 2**-5), snap(self.weight, 2**-5)), 2**-2)
@@ -85,12 +85,16 @@ def test_the_stock_runtime_runs_programs_with_the_delegate(tmp_path):
     inputs = torch.randn(CALLS, *SHAPE)
     write_arrays(tmp_path / "inputs.npz", "input", [inputs.numpy()])
     eager = [[y.clone() for y in module(x)] for x in inputs]
-    load_delegate(paddock.compile(model, "--emit", "c").folder / "c", tmp_path)
+    # The split program has the kernels of the whole one, and those that move its tiles.
+    split = paddock.compile(model, "--emit", "c", "--optimize", "size")
+    assert split.report["profile"]["step_layers"]
+    load_delegate(split.folder / "c", tmp_path)
 
     for flags, mem_ids in [
         ([], [1]),
         (["--region", "fast=256", "--target", "cortex-m4"], [1, 3]),
         (["--unplanned-inputs", "--unplanned-outputs"], [1]),
+        (["--optimize", "size"], [1]),
     ]:
         results = paddock.run(model, "--input", tmp_path / "inputs.npz", *flags)
         (plan,) = deserialize_pte_binary(results.pte.read_bytes()).program.execution_plan

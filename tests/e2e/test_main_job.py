@@ -173,9 +173,8 @@ def test_budgets_pass_at_the_figure_and_fail_below_it(daemon, tmp_path):
     for name, figure in figures.items():
         daemon.paddock("run", MODEL, "--budget", f"{name}={figure}")
         out = tmp_path / name
-        over = daemon.paddock(
-            "run", MODEL, "--budget", f"{name}={figure - 1}", "--out", out, status=1
-        )
+        below = "--budget", f"{name}={figure - 1}", "--no-saving", "split"
+        over = daemon.paddock("run", MODEL, *below, "--out", out, status=1)
         assert over.stdout.startswith("FAIL")
         assert name in over.stderr
         assert not json.loads((out / "report.json").read_text())["budgets"][0]["passed"]

@@ -50,6 +50,7 @@ def float_model(tmp_path):
         ("clang", False, ["--target", "cortex-m4"]),
         ("gcc", False, ["--target", "pico"]),
         ("clang", False, ["--target", "cortex-m3"]),
+        ("gcc", False, ["--target", "cortex-m55", "--optimize", "size"]),
         ("gcc", True, ["--target", "cortex-m55"]),
         ("clang", True, ["--target", "cortex-m55"]),
     ],
@@ -68,6 +69,8 @@ def test_the_example_gives_what_was_profiled(daemon, tmp_path, toolchain, from_s
         assert "warning" not in printed.replace("warning: nic", "")
         counted = int(re.search(r"(\d+) instructions", printed)[1])
         assert counted == pytest.approx(int(report["profile"]["instructions"]), rel=0.01)
+    if "--optimize" in flags:
+        assert report["profile"]["step_layers"]
     if "--region" in flags:
         assert "21000000 b arena_3" in call("arm-none-eabi-nm", build / "example").stdout
 

@@ -61,11 +61,13 @@ TEST(CacheKey, ChangesWithWhatChangesAResult) {
   EXPECT_EQ(std::set(keys.begin(), keys.end()).size(), keys.size());
 }
 
-TEST(CacheKey, IgnoresNamesAndBudgets) {
-  EXPECT_EQ(key_of_spec("model { name: 'a' } budgets { name: 'slow' } no_cache: true priority: 1 "
+TEST(CacheKey, IgnoresNamesAndBudgetsThatChangeNoProgram) {
+  EXPECT_EQ(key_of_spec("model { name: 'a' } budgets { name: 'stack' } no_cache: true priority: 1 "
                         "model_name: 'm' source { commit: 'c' } baseline { branch: 'b' } "
                         "run { labels: 'x' }"),
             key_of_spec("model { name: 'b' } options { memory {} }"));
+  EXPECT_NE(key_of_spec("budgets { name: 'slow' limit: 1 }"),
+            key_of_spec("budgets { name: 'slow' limit: 2 }"));
   EXPECT_EQ(run_key("k", device_of("a")), run_key("k", device_of("b")));
 }
 

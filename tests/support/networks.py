@@ -107,6 +107,21 @@ def ds_cnn() -> Network:
     return net
 
 
+def mobilenet_v2(size: int) -> Network:
+    """Its shapes in int8, but with a ReLU after every convolution."""
+    net = Network(1, 3, size, size, quantized=True)
+    x = net.conv(net.conv(net.conv(net.start, 32, 3, 2), 32, 3, groups=32), 16, 1)
+    stages = (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)
+    for width, blocks, first_stride in stages:
+        for stride in [first_stride] + [1] * (blocks - 1):
+            wide = 6 * x.shape[1]
+            y = net.conv(net.conv(net.conv(x, wide, 1), wide, 3, stride, wide), width, 1)
+            x = net.add(x, y) if x.shape == y.shape else y
+    x = net.conv(x, 1280, 1)
+    net.linear(net.observe(net.call("aten.mean.dim", (1, 1280), self_=x, dim=[2, 3])), 1000)
+    return net
+
+
 def perceptron(width: int, depth: int, quantized: bool) -> Network:
     net = Network(1, width, quantized=quantized)
     x = net.start

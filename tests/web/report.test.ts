@@ -188,3 +188,12 @@ test("names full of markup stay text on every page", async ({ page, daemon, mode
     .click();
   await expect(page.locator(".node:has(.chosen) .portable")).toBeVisible();
 });
+
+test("a split program shows RAM against cycles", async ({ page, daemon }) => {
+  await page.goto(`/jobs/${await daemon.run(EXAMPLE, { options: { vela: { goal: "SIZE" } } })}`);
+  await openView(page, "Memory");
+  await expect(rows(page, "Schedules").first()).toContainText("Whole tensors");
+  await expect(rows(page, "Schedules").last()).toContainText("chosen");
+  await expect(card(page, "RAM against cycles").locator("circle.chosen")).toBeVisible();
+  await expect(rows(page, "Split layers").first()).toContainText(/\d+×\d+.* of /);
+});

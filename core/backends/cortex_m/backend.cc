@@ -1,39 +1,18 @@
 #include "core/backends/cortex_m/backend.h"
 
-#include <string>
+#include <algorithm>
 #include <utility>
 
 #include "core/backends/cortex_m/bundle/bundle.h"
-#include "core/backends/cortex_m/payload_writer.h"
+#include "core/backends/cortex_m/planned_program.h"
 #include "core/backends/cortex_m/select.h"
 #include "core/backends/cortex_m/unplanned_program.h"
-#include "core/backends/dataflow.h"
 #include "core/formats/pte/program.h"
 #include "core/memory/schedule/planner.h"
-#include "core/target/cores.h"
 #include "core/transforms/simplify/dead_channels.h"
 
 namespace paddock::cortex_m {
 namespace {
-
-using runtime::Kernel;
-
-// Every core runs the same payload, with its own build of each tuned kernel.
-std::string kernel_name(Kernel kernel, const Target& target) {
-  if (is_reference(kernel)) return "reference";
-  return find_core(target.core)->instruction_set.name + "_" + std::string(name_of(kernel));
-}
-
-std::vector<StepLayers> layers_of(const UnplannedProgram& unplanned, const Target& target) {
-  std::vector<StepLayers> steps;
-  for (std::size_t step = 0; step < unplanned.calls.size(); ++step) {
-    Layer layer = unplanned.calls[step].layer;
-    layer.kernel = kernel_name(unplanned.calls[step].kernel, target);
-    layer.partition = 0;
-    steps.push_back(StepLayers::of(std::move(layer), unplanned.workload.steps[step]));
-  }
-  return steps;
-}
 
 // One call of the delegate. Its arguments are the inputs, the outputs and then each planned arena
 // as a tensor of bytes. Inputs and outputs lie inside those arenas, unless the caller provides
@@ -73,33 +52,61 @@ ir::Graph after_layout(const ir::Graph& graph, const Target& /*target*/) {
   return remove_dead_channels(graph);
 }
 
-Program build(const BuildRequest& request) {
-  const auto& [graph, signature, target, options, source] = request;
-  const UnplannedProgram unplanned = make_unplanned_program(
-      graph, select_tasks(graph, Fusion(graph, options.memory.savings.fuse)));
-  const memory::Plan plan = memory::plan_memory(unplanned.workload, target.regions, options.memory);
+// Whole graphs and tiles get their kernels in the same way.
+UnplannedProgram select_kernels(const ir::Graph& graph, bool fuses, const Target& /*target*/,
+                                const BackendOptions& /*options*/) {
+  return make_unplanned_program(graph, select_tasks(graph, Fusion(graph, fuses)));
+}
 
-  std::vector<std::uint64_t> step_bytes;
-  Program program{.payload = write_payload(unplanned, plan, target.regions, &step_bytes),
-                  .partitions = 1,
-                  .memory = plan.map};
-  program.pte = wrap_in_pte(program.payload, signature, unplanned, plan);
-  program.memory.constant_bytes = program.payload.size();
-  program.layers = link_layers(layers_of(unplanned, target), plan.order);
-  for (std::size_t step = 0; step < step_bytes.size(); ++step) {
-    program.layers[step].constant_bytes = step_bytes[step];
+Program assemble(const BuildRequest& request, const ScheduledProgram& scheduled) {
+  const auto& [graph, signature, target, options, source] = request;
+  const auto& [unplanned, plan, schedules, is_split_for_speed] = scheduled;
+  const auto is_overfull = [](const memory::RegionUse& region) {
+    return region.used_bytes > region.capacity_bytes.value_or(UINT64_MAX);
+  };
+  // The planner says what is alive at the peak.
+  if (std::ranges::any_of(plan.map.regions, is_overfull)) {
+    memory::plan_leniently(unplanned.workload, target.regions, options.memory);
   }
+
+  Program program = lay_out(unplanned, plan, target);
+  program.pte = wrap_in_pte(program.payload, signature, unplanned, plan);
+  program.schedules = schedules;
   bundle::ship(program, request);
   return program;
 }
 
+// Tiles take flash. So where they only buy cycles, they must not cost the fit.
+Program build(const BuildRequest& request) {
+  const auto& [graph, signature, target, options, source] = request;
+  const ScheduledProgram scheduled = schedule(graph, target, options);
+  Program program = assemble(request, scheduled);
+  const bool overfills_flash =
+      program.flash_bytes.value_or(0) > target.flash_capacity_bytes.value_or(UINT64_MAX);
+  if (!overfills_flash || !scheduled.is_split_for_speed) return program;
+  BackendOptions whole = options;
+  whole.memory.savings.split = false;
+  return assemble(request, schedule(graph, target, whole));
+}
+
 }  // namespace
+
+SelectKernels tile_selector(const Target& target, const BackendOptions& options) {
+  return [target, options](const ir::Graph& tile, bool tuned) {
+    return tuned ? select_kernels(tile, true, target, options)
+                 : make_unplanned_program(tile, select_untuned_tasks(tile));
+  };
+}
+
+ScheduledProgram schedule(const ir::Graph& graph, const Target& target,
+                          const BackendOptions& options) {
+  return schedule_program(select_kernels(graph, options.memory.savings.fuse, target, options),
+                          target, options.memory, tile_selector(target, options));
+}
 
 Program build_untuned(const ir::Graph& graph, const Target& target) {
   const UnplannedProgram unplanned = make_unplanned_program(graph, select_untuned_tasks(graph));
-  const memory::Plan plan = memory::plan_memory(unplanned.workload, target.regions, {});
-  return {.payload = write_payload(unplanned, plan, target.regions),
-          .layers = link_layers(layers_of(unplanned, target), plan.order)};
+  return lay_out(unplanned, memory::plan_memory(unplanned.workload, target.regions, {}), target);
 }
 
 const Backend kBackend{

@@ -90,7 +90,7 @@ class PayloadWriter {
     const memory::Tensor& tensor = unplanned_.workload.tensors[id];
     const auto size = static_cast<std::uint32_t>(tensor.size_bytes);
     if (tensor.role == memory::Role::Constant) {
-      return {Location::kInPayload, blocks_.add(unplanned_.data.at(id)).offset, size};
+      return {Location::kInPayload, blocks_.add(*unplanned_.data.at(id)).offset, size};
     }
     const std::optional<memory::Address>& address = plan_.addresses[id];
     if (size == 0) return {Location::kInPayload, 0, 0};
@@ -118,18 +118,18 @@ class PayloadWriter {
   std::vector<runtime::State> states() {
     std::vector<runtime::State> states;
     for (const TensorId id : unplanned_.states) {
-      states.push_back({.location = locate(id), .initial = blocks_.add(unplanned_.data.at(id))});
+      states.push_back({.location = locate(id), .initial = blocks_.add(*unplanned_.data.at(id))});
     }
     return states;
   }
 
-  std::vector<Location> operands_of(const memory::Step& step) {
+  std::vector<Location> operands_of(const Call& call) {
     std::vector<Location> operands;
-    for (const memory::Access& read : step.reads) operands.push_back(locate(read.tensor));
-    for (const memory::Access& write : step.writes) operands.push_back(locate(write.tensor));
-    if (step.copy == memory::Copy::View) {
-      operands.front().offset += step.view_offset;
-      operands.front().size = operands.back().size;
+    for (const auto [tensor, offset, size] : call.operands) {
+      Location& location = operands.emplace_back(locate(tensor));
+      ensure(offset + size <= location.size, "an operand ends past its tensor");
+      location.offset += offset;
+      location.size = size;
     }
     return operands;
   }
@@ -137,13 +137,14 @@ class PayloadWriter {
   std::vector<runtime::Step> steps(std::vector<std::uint64_t>* step_bytes) {
     std::vector<runtime::Step> steps;
     for (const memory::StepId id : plan_.order) {
-      const Call& call = unplanned_.calls[id];
-      const std::uint64_t start = blocks_.size();
-      steps.push_back({.kernel = call.kernel,
-                       .parameters = blocks_.add(call.parameters),
-                       .operands = blocks_.add(operands_of(unplanned_.workload.steps[id]))});
-      if (step_bytes != nullptr) {
-        step_bytes->push_back(blocks_.size() - start + sizeof(runtime::Step));
+      for (const Call& call : unplanned_.routines[id].calls) {
+        const std::uint64_t start = blocks_.size();
+        steps.push_back({.kernel = call.kernel,
+                         .parameters = blocks_.add(call.parameters),
+                         .operands = blocks_.add(operands_of(call))});
+        if (step_bytes != nullptr) {
+          step_bytes->push_back(blocks_.size() - start + sizeof(runtime::Step));
+        }
       }
     }
     return steps;

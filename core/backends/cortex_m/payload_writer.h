@@ -11,7 +11,7 @@
 namespace paddock::cortex_m {
 
 // The arenas are the regions that the plan uses, in order, and then the unplanned inputs and
-// outputs. `step_bytes`, if given, gets what each step of the plan's order adds to the payload.
+// outputs. `step_bytes`, if given, gets what each of the payload's steps adds to it.
 Bytes write_payload(const UnplannedProgram& unplanned, const memory::Plan& plan,
                     const std::vector<Region>& regions,
                     std::vector<std::uint64_t>* step_bytes = nullptr);

@@ -18,7 +18,9 @@ using runtime::Kernel;
 // Scratch may hold sums of 64 bits.
 constexpr std::uint32_t kScratchAlignment = 8;
 
-Bytes copy_of(const ir::Tensor& tensor) { return {tensor.bytes().begin(), tensor.bytes().end()}; }
+std::shared_ptr<const Bytes> copy_of(const ir::Tensor& tensor) {
+  return std::make_shared<Bytes>(tensor.bytes().begin(), tensor.bytes().end());
+}
 
 class ProgramBuilder {
  public:
@@ -51,6 +53,7 @@ class ProgramBuilder {
           .remedy("Export the model with a smaller batch or input.");
     }
     unplanned_.workload.tensors.push_back(std::move(tensor));
+    unplanned_.values.emplace_back();
     return unplanned_.workload.tensors.size() - 1;
   }
 
@@ -62,6 +65,7 @@ class ProgramBuilder {
                     .role = role,
                     .alignment = static_cast<std::uint32_t>(ir::size_of(value.dtype()))});
     tensor_of_[value.id()] = id;
+    unplanned_.values[id] = value;
     return id;
   }
 
@@ -75,7 +79,7 @@ class ProgramBuilder {
   TensorId add_data(Bytes data) {
     const TensorId id =
         add_tensor({.name = "constant", .size_bytes = data.size(), .role = Role::Constant});
-    unplanned_.data[id] = std::move(data);
+    unplanned_.data[id] = std::make_shared<Bytes>(std::move(data));
     return id;
   }
 
@@ -116,7 +120,17 @@ class ProgramBuilder {
 
   void add_step(memory::Step step, Kernel kernel, Bytes parameters, Layer layer) {
     layer.op = step.op;
-    unplanned_.calls.push_back({kernel, std::move(parameters), std::move(layer)});
+    Call call{kernel, std::move(parameters)};
+    for (const auto* accesses : {&step.reads, &step.writes}) {
+      for (const auto& [id, traffic] : *accesses) {
+        call.operands.push_back({id, 0, tensor(id).size_bytes});
+      }
+    }
+    if (step.copy == memory::Copy::View) {
+      call.operands.front().offset = step.view_offset;
+      call.operands.front().size = call.operands.back().size;
+    }
+    unplanned_.routines.push_back({{std::move(call)}, StepLayers::of(std::move(layer), step)});
     unplanned_.workload.steps.push_back(std::move(step));
   }
 

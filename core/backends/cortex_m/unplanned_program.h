@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
 #include "core/backends/cortex_m/select.h"
+#include "core/backends/dataflow.h"
 #include "core/backends/program.h"
 #include "core/ir/graph.h"
 #include "core/memory/schedule/workload.h"
@@ -14,21 +16,47 @@
 
 namespace paddock::cortex_m {
 
-// What a step of the workload runs. Its operands are the step's reads and then its writes.
+// Some bytes of a tensor.
+struct Extent {
+  memory::TensorId tensor = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+
+  bool operator==(const Extent&) const = default;
+};
+
+// One step of the payload.
 struct Call {
   runtime::Kernel kernel = runtime::Kernel::Copy;
   Bytes parameters;
-  Layer layer;
+  std::vector<Extent> operands;
+  std::uint32_t layer = 0;  // Among those of its routine.
+
+  bool is_needless() const { return kernel == runtime::Kernel::Copy && operands[0] == operands[1]; }
+};
+
+// What a step of the workload runs: one call of one layer, or the tiles of a chain of layers.
+struct Routine {
+  struct Tile {
+    memory::TensorId slot = 0;  // The tensor at whose start it lies.
+    memory::BufferUse use;      // Without an address. Its steps are the routine's layers.
+  };
+
+  std::vector<Call> calls;
+  StepLayers layers;
+  std::vector<Tile> tiles;
 };
 
 struct UnplannedProgram {
   memory::Workload workload;
-  std::vector<Call> calls;  // One for each step.
+  std::vector<Routine> routines;  // One for each step.
   std::vector<memory::TensorId> inputs;
   std::vector<memory::TensorId> outputs;
   std::vector<memory::TensorId> states;
   // The contents of each constant, and the initial value of each state.
-  std::unordered_map<memory::TensorId, Bytes> data;
+  std::unordered_map<memory::TensorId, std::shared_ptr<const Bytes>> data;
+  // Until the program is split: by tensor, the node that it holds, or null.
+  ir::Values values;
 };
 
 // Adds the copies that give every output a tensor of its own and every state its next value.

@@ -52,24 +52,6 @@ Usage run_step(const Demand& demand, std::int64_t before, Dies dies) {
   return {before + demand.written - reused, before + demand.kept - freed};
 }
 
-std::int64_t reusable_bytes(const Workload& workload, const Step& step, TensorId operand,
-                            const Policy& policy) {
-  if (step.writes.empty()) return 0;
-  const std::uint64_t size = workload.tensors[operand].size_bytes;
-  const std::uint64_t result = workload.tensors[step.writes.front().tensor].size_bytes;
-  std::uint64_t covered = 0;  // Of the result, counted from its end.
-  if ((policy.views && step.copy != Copy::None) ||
-      (policy.in_place && std::ranges::count(step.in_place, operand) > 0)) {
-    covered = result;
-  }
-  for (const Overlap& overlap : step.overlaps) {
-    if (policy.overlap && overlap.operand == operand && overlap.distance < result) {
-      covered = std::max(covered, result - overlap.distance);
-    }
-  }
-  return static_cast<std::int64_t>(std::min(covered, size));
-}
-
 // A step follows the writer of each tensor that it uses, and the readers of a state it overwrites.
 void add_dependencies(const Workload& workload, std::vector<Demand>& demands) {
   std::vector<std::vector<StepId>> users(workload.tensors.size());  // Since the last write.
@@ -265,6 +247,24 @@ class Window {
 };
 
 }  // namespace
+
+std::int64_t reusable_bytes(const Workload& workload, const Step& step, TensorId operand,
+                            const Policy& policy) {
+  if (step.writes.empty()) return 0;
+  const std::uint64_t size = workload.tensors[operand].size_bytes;
+  const std::uint64_t result = workload.tensors[step.writes.front().tensor].size_bytes;
+  std::uint64_t covered = 0;  // Of the result, counted from its end.
+  if ((policy.views && step.copy != Copy::None) ||
+      (policy.in_place && std::ranges::count(step.in_place, operand) > 0)) {
+    covered = result;
+  }
+  for (const Overlap& overlap : step.overlaps) {
+    if (policy.overlap && overlap.operand == operand && overlap.distance < result) {
+      covered = std::max(covered, result - overlap.distance);
+    }
+  }
+  return static_cast<std::int64_t>(std::min(covered, size));
+}
 
 std::vector<StepId> given_order(const Workload& workload) {
   std::vector<StepId> order(workload.steps.size());

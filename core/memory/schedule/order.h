@@ -10,6 +10,10 @@
 
 namespace paddock::memory {
 
+// How much of an operand a step's result can take over, if the operand dies there.
+std::int64_t reusable_bytes(const Workload& workload, const Step& step, TensorId operand,
+                            const Policy& policy);
+
 std::vector<StepId> given_order(const Workload& workload);
 
 // The given order, unless one with a lower peak is found.

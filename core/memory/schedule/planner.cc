@@ -32,8 +32,8 @@ struct Variant {
 
 class Contest {
  public:
-  Contest(const Workload& workload, const std::vector<Region>& regions, std::span<const Rule> rules)
-      : workload_(workload), regions_(regions), rules_(rules) {}
+  Contest(const Workload& workload, const std::vector<Region>& regions, std::vector<Rule> rules)
+      : workload_(workload), regions_(regions), rules_(std::move(rules)) {}
 
   // Returns what was used of the policy. Of equal variants the first stays.
   Policy enter(std::span<const StepId> order, const Policy& policy) {
@@ -56,6 +56,10 @@ class Contest {
 
   bool has_plan() const { return best_ && best_->solution; }
 
+  const solver::Misfit* misfit() const {
+    return best_ && !best_->solution ? &best_->solution.error() : nullptr;
+  }
+
   Plan winner() const {
     if (!best_) std::rethrow_exception(refusal_);
     if (!best_->solution)
@@ -66,18 +70,16 @@ class Contest {
  private:
   const Workload& workload_;
   const std::vector<Region>& regions_;
-  std::span<const Rule> rules_;
+  std::vector<Rule> rules_;
   std::optional<Variant> best_;
   std::exception_ptr refusal_;
 };
 
-}  // namespace
-
-Plan plan_leniently(const Workload& workload, const std::vector<Region>& regions,
-                    const memory::Options& options) {
+Contest hold_contest(const Workload& workload, const std::vector<Region>& regions,
+                     const memory::Options& options) {
   const std::vector<Rule> rules = resolve_rules(workload, regions, options);
   const memory::Savings& savings = options.savings;
-  const Policy all{savings.alias, savings.alias, savings.alias, savings.in_place, savings.overlap};
+  const Policy all = policy_of(savings);
   const std::vector<StepId> given = given_order(workload);
   const std::vector<StepId> order = savings.reorder ? low_peak_order(workload, rules, all) : given;
 
@@ -92,7 +94,36 @@ Plan plan_leniently(const Workload& workload, const std::vector<Region>& regions
   if (!contest.has_plan() && (used.views || used.in_place)) {
     contest.enter(given, {.overlap = savings.overlap});
   }
-  return contest.winner();
+  return contest;
+}
+
+}  // namespace
+
+Plan plan_leniently(const Workload& workload, const std::vector<Region>& regions,
+                    const memory::Options& options) {
+  return hold_contest(workload, regions, options).winner();
+}
+
+Plan plan_closest(const Workload& workload, const std::vector<Region>& regions,
+                  const memory::Options& options) {
+  check_options_apply({&workload, 1}, options);
+  return plan_closest_leniently(workload, regions, options);
+}
+
+Plan plan_closest_leniently(const Workload& workload, const std::vector<Region>& regions,
+                            const memory::Options& options) {
+  for (std::vector<Region> roomier = regions;;) {
+    const Contest contest = hold_contest(workload, roomier, options);
+    if (const solver::Misfit* misfit = contest.misfit()) {
+      ensure(misfit->missing() > 0, "a misfit asks for no more room");
+      roomier[misfit->region].capacity_bytes = misfit->needed;
+      continue;
+    }
+    Plan plan = contest.winner();
+    for (std::size_t i = 0; i < regions.size(); ++i)
+      plan.map.regions[i].capacity_bytes = regions[i].capacity_bytes;
+    return plan;
+  }
 }
 
 Plan plan_memory(const Workload& workload, const std::vector<Region>& regions,

@@ -32,9 +32,17 @@ struct Plan {
 Plan plan_memory(const Workload& workload, const std::vector<Region>& regions,
                  const memory::Options& options);
 
+// Like plan_memory, but a region that is too small gets what it needs. It then uses more than its
+// capacity.
+Plan plan_closest(const Workload& workload, const std::vector<Region>& regions,
+                  const memory::Options& options);
+
 // Like plan_memory, but ignores options that match nothing. It is for one of several workloads that
 // share their options.
 Plan plan_leniently(const Workload& workload, const std::vector<Region>& regions,
                     const memory::Options& options);
+// Likewise for plan_closest.
+Plan plan_closest_leniently(const Workload& workload, const std::vector<Region>& regions,
+                            const memory::Options& options);
 
 }  // namespace paddock::memory

@@ -16,8 +16,13 @@ std::string ref_to(const memory::Placement& placement) {
   return option_ref("place", placement.pattern + '=' + placement.region + offset);
 }
 
+bool matches(const memory::Bar& bar, const Step& step) {
+  return strcasecmp(bar.op.c_str(), step.op.c_str()) == 0;
+}
+
 namespace {
 
+using memory::matches;
 using memory::ref_to;
 
 std::string ref_to(const memory::Bar& bar) { return option_ref("bar", bar.op + '=' + bar.region); }
@@ -38,10 +43,6 @@ bool matches(const memory::Placement& placement, const Tensor& tensor) {
   if (placement.offset && tensor.role == Role::Scratch) return false;
   return glob_matches(pattern, tensor.origin.node) || glob_matches(pattern, tensor.origin.module) ||
          glob_matches(pattern + ".*", tensor.origin.module);
-}
-
-bool matches(const memory::Bar& bar, const Step& step) {
-  return strcasecmp(bar.op.c_str(), step.op.c_str()) == 0;
 }
 
 bool is_planned(const Tensor& tensor, const memory::Options& options) {

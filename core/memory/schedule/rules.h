@@ -27,6 +27,8 @@ struct Rule {
 // For messages: [option place=conv=fast@64].
 std::string ref_to(const memory::Placement& placement);
 
+bool matches(const memory::Bar& bar, const Step& step);
+
 // Refuses a placement or a bar that applies to nothing in any of the workloads: it is a slip.
 void check_options_apply(std::span<const Workload> workloads, const memory::Options& options);
 

@@ -23,6 +23,10 @@ struct Policy {
   bool operator==(const Policy&) const = default;
 };
 
+inline Policy policy_of(const Savings& savings) {
+  return {savings.alias, savings.alias, savings.alias, savings.in_place, savings.overlap};
+}
+
 struct Sharing {
   std::vector<StepId> order;  // Without the copies that have become needless.
   solver::Problem problem;    // Without its regions. Its steps index `order`.

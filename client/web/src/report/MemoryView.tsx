@@ -9,6 +9,7 @@ import { Empty } from "../ui/states";
 import { isLive, MemoryMap, stepsOf } from "./MemoryMap";
 import type { ViewProps } from "./profile";
 import { roomOf } from "./rooms";
+import { Schedules } from "./Schedules";
 
 const COLUMNS: SortableColumn<Buffer>[] = [
   textColumn("name", "Tensor", (buffer) => buffer.name),
@@ -51,6 +52,7 @@ export function MemoryView(props: ViewProps) {
           {...props}
         />
       ))}
+      <Schedules report={report} />
       <Card title="Buffers" remark={remark}>
         <LongTable label="Buffers" columns={COLUMNS} rows={rows} defaultSort="-size" />
       </Card>
