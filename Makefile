@@ -12,7 +12,7 @@ sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 .NOTPARALLEL:
 
 build: build/build.ninja ## Build the programs in build/bin, and the dashboard
-	cmake --build build --target $(PROGRAMS) dashboard
+	cmake --build build --target $(PROGRAMS) paddock_runtime_variants dashboard
 
 demo: build ## Profile the example network on an emulated Cortex-M55
 	@scripts/demo $(DEMO_DATA)

@@ -61,9 +61,17 @@ def unit_of(command: str) -> Unit | None:
     return Unit(name, source=parts[3], compiler=parts[1], flags=tuple(shlex.split(parts[2])))
 
 
+def repeats(unit: Unit) -> bool:
+    """The runtime has many builds, and the default ones of the M4 and M55 show nearly all of it."""
+    if unit.target != "paddock_firmware" or "/ports/" in unit.source:
+        return False
+    is_default = "-mfloat-abi=hard" in unit.flags
+    return not is_default or {"-mcpu=cortex-m4", "-mcpu=cortex-m55"}.isdisjoint(unit.flags)
+
+
 def units() -> list[Unit]:
     steps = json.loads(output_of("ninja", "-C", BUILD, "-t", "compdb"))
-    return [unit for step in steps if (unit := unit_of(step["command"]))]
+    return [unit for step in steps if (unit := unit_of(step["command"])) and not repeats(unit)]
 
 
 def portable(text: bytes) -> bytes:

@@ -51,11 +51,38 @@ def float_model(tmp_path):
         ("gcc", False, ["--target", "pico"]),
         ("clang", False, ["--target", "cortex-m3"]),
         ("gcc", False, ["--target", "cortex-m55", "--optimize", "size"]),
+        ("gcc", False, ["--target", "cortex-m7"]),
         ("gcc", True, ["--target", "cortex-m55"]),
         ("clang", True, ["--target", "cortex-m55"]),
     ],
 )
 def test_the_example_gives_what_was_profiled(daemon, tmp_path, toolchain, from_source, flags):
+    check_example(daemon, tmp_path, toolchain, from_source, flags)
+
+
+@pytest.mark.parametrize(
+    ("keys", "abi", "uses_fpu"),
+    [
+        ({"extends": "cortex-m7", "float_abi": "softfp"}, "softfp", True),
+        ({"extends": "cortex-m33", "has_fpu": False}, "soft", False),
+        ({"extends": "cortex-m55", "has_fpu": False}, "hard", False),
+        ({"extends": "cortex-m85", "float_abi": "softfp"}, "softfp", False),
+    ],
+)
+def test_a_target_file_chooses_the_library(daemon, tmp_path, float_model, keys, abi, uses_fpu):
+    target = tmp_path / "target.json"
+    target.write_text(json.dumps(keys))
+    check_example(daemon, tmp_path, "gcc", False, ["--target-file", target])
+    library = tmp_path / "c/lib/libpaddock.a"
+    attributes = call("arm-none-eabi-readelf", "-A", library).stdout
+    assert ("Tag_ABI_VFP_args: VFP" in attributes) == (abi == "hard")
+    code = call("llvm-objdump-19", "-d", "--mcpu=cortex-m55", library).stdout
+    assert bool(re.search(r"\tv(add|mul|fma|cvt)\w*\.f32", code)) == uses_fpu
+    assert ("\tvmlav" in code) == (keys["extends"] in ("cortex-m55", "cortex-m85"))
+    assert daemon.report("run", float_model, "--target-file", target)["output_check"]["passed"]
+
+
+def check_example(daemon, tmp_path, toolchain, from_source, flags):
     report = emit(daemon, tmp_path, MODEL, "--input", INPUTS, *flags)
     build = tmp_path / "build"
     settings = (f"--toolchain={toolchain}.cmake", f"-DPADDOCK_FROM_SOURCE={from_source}")

@@ -8,6 +8,10 @@
 
 #include "core/runtime/simd/inline.h"
 
+#if (__ARM_FEATURE_MVE & 2) == 0
+#include "core/runtime/simd/helium_integer.h"
+#endif
+
 namespace paddock::runtime::simd {
 
 inline constexpr bool kHasHelium = true;

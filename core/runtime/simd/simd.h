@@ -2,8 +2,8 @@
 // and scalar.h for every other core and for the host; helium.h also says what each function does.
 #pragma once
 
-// Float lanes are optional in Helium.
-#if defined(__ARM_FEATURE_MVE) && (__ARM_FEATURE_MVE & 2) != 0
+// Float lanes are optional in Helium. GCC's macros leave helium_integer.h no way to stand in.
+#if defined(__ARM_FEATURE_MVE) && ((__ARM_FEATURE_MVE & 2) != 0 || defined(__clang__))
 #include "core/runtime/simd/helium.h"
 #else
 #include "core/runtime/simd/scalar.h"

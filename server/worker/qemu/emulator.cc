@@ -116,7 +116,11 @@ Emulator installed_emulator() {
 std::set<std::filesystem::path> files_of(const Emulator& emulator) {
   std::set<std::filesystem::path> files{plugin_of(emulator)};
   for (const Core& core : all_cores()) {
-    for (const RuntimeBuild& build : core.builds) files.insert(firmware_of(emulator, core, build));
+    for (const RuntimeBuild& build : core.builds) {
+      // Only the jobs that ask for a variant need it to have been built.
+      const std::filesystem::path file = firmware_of(emulator, core, build);
+      if (&build == &core.builds.front() || exists(file)) files.insert(file);
+    }
   }
   return files;
 }

@@ -154,6 +154,18 @@ TEST(TargetFile, KeepsTheErrorOnlyWithTheTiming) {
   EXPECT_FALSE(error_with(R"("pipeline": {"misprediction": 9})"));
 }
 
+TEST(TargetFile, ChoosesABuildOfTheRuntime) {
+  const auto variant_of = [](std::string_view text) { return parse_target(text).runtime_variant; };
+  EXPECT_EQ(variant_of(R"({"extends": "cortex-m7", "float_abi": "hard"})"), "");
+  EXPECT_EQ(variant_of(R"({"extends": "pico", "has_fpu": false})"), "");
+  EXPECT_EQ(variant_of(R"({"extends": "nrf5340-dk", "float_abi": "soft"})"), "dsp-soft");
+  EXPECT_EQ(variant_of(R"({"extends": "alif-e8", "has_fpu": false})"), "helium-integer");
+  EXPECT_TRUE(refuses(R"({"extends": "cortex-m55", "float_abi": "soft"})",
+                      {"no runtime for the cortex-m55", R"("softfp" without an FPU)"}));
+  EXPECT_TRUE(refuses(R"({"extends": "cortex-m3", "has_fpu": true})", {"no runtime"}));
+  EXPECT_TRUE(refuses(R"({"extends": "ethos-u55-128", "has_fpu": true})", {"no effect"}));
+}
+
 TEST(TargetFile, RefusesTimingThatCannotBe) {
   const auto with = [](std::string_view keys) {
     return fmt::format(R"({{"extends": "cortex-m55", {}}})", keys);
