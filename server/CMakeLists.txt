@@ -22,7 +22,8 @@ paddock_library(paddock_messages
   USES paddock_server_common paddock_worker_proto Boost::headers)
 
 paddock_library(paddock_process
-  SOURCES process/child.cc process/confinement.cc process/event_loop.cc process/pool.cc
+  SOURCES process/call_filter.cc process/child.cc process/confinement.cc process/event_loop.cc
+          process/landlock.cc process/pool.cc process/program_files.cc process/sandbox.cc
           process/session.cc process/version.cc
   USES paddock_server_common Boost::headers Threads::Threads)
 
@@ -33,8 +34,9 @@ paddock_proto_library(paddock_records
   USES paddock_worker_proto)
 paddock_library(paddock_store
   SOURCES store/backup.cc store/blobs.cc store/database.cc store/files.cc store/folder_blob_store.cc
-          store/postgres.cc store/project_blobs.cc store/queue.cc store/retention.cc
-          store/s3_blob_store.cc store/schema.cc store/signals.cc store/sqlite.cc store/storage.cc
+          store/postgres.cc store/project_blobs.cc store/queue.cc
+          store/retention.cc store/s3_blob_store.cc store/schema.cc store/signals.cc store/sqlite.cc
+          store/storage.cc
   USES paddock_records paddock_server_common Boost::headers CURL::libcurl PkgConfig::libpq
        SQLite::SQLite3 Threads::Threads)
 
@@ -49,15 +51,20 @@ paddock_library(paddock_jobs
   USES paddock_ir paddock_messages paddock_options paddock_process paddock_reports paddock_store
        paddock_target PkgConfig::prometheus)
 
+paddock_library(paddock_isolation
+  SOURCES steps/isolation.cc steps/lent_blobs.cc
+  USES paddock_jobs)
+
 paddock_library(paddock_steps
   SOURCES steps/accuracy.cc steps/calls.cc steps/finished_pte.cc steps/options.cc steps/profile.cc steps/report.cc
           steps/step_main.cc steps/steps.cc
-  USES paddock_jobs paddock_pipeline paddock_program_image paddock_runner)
+  USES paddock_isolation paddock_pipeline paddock_program_image paddock_runner)
 
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 paddock_program(paddockd
   SOURCES access/caller.cc access/identity.cc access/tokens.cc
-          api/grpc_server.cc api/service.cc api/status.cc api/transfers.cc api/watchdog.cc
+          api/grpc_server.cc api/service.cc api/status.cc api/transfers.cc
+          api/watchdog.cc
           daemon/address.cc daemon/daemon.cc daemon/listeners.cc daemon/local_worker.cc
           daemon/main.cc daemon/network_settings.cc
           http/compression.cc http/dashboard.cc http/host_policy.cc http/http_server.cc

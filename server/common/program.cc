@@ -14,6 +14,7 @@ std::filesystem::path installation_folder() {
 int run_program(std::string_view name, const std::function<int()>& body) {
   // A reader of the log that goes away must not take the program with it.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // A file over `ulimit -f` is then an error that can be reported.
   try {
     return body();
   } catch (const std::exception& error) {

@@ -52,12 +52,17 @@ StepResponse read_step_response(const Exit& exit) {
   return response;
 }
 
+std::filesystem::path sandbox_folder_in(const std::filesystem::path& scratch_folder) {
+  return scratch_folder / "sandbox";
+}
+
 void write_progress(const std::filesystem::path& scratch_folder, const v1::Progress& progress) {
-  write_file(scratch_folder / kProgressFile, bytes_of(progress.SerializeAsString()));
+  write_file(sandbox_folder_in(scratch_folder) / kProgressFile,
+             bytes_of(progress.SerializeAsString()));
 }
 
 std::optional<v1::Progress> read_progress(const std::filesystem::path& scratch_folder) {
-  std::ifstream file(scratch_folder / kProgressFile, std::ios::binary);
+  std::ifstream file(sandbox_folder_in(scratch_folder) / kProgressFile, std::ios::binary);
   v1::Progress progress;
   return file && progress.ParseFromIstream(&file) ? std::optional(progress) : std::nullopt;
 }

@@ -23,7 +23,10 @@ Blobs open_blobs(const StepRequest& request);
 // What the child answered, or a failure that says why it did not, with the blobs that it left.
 StepResponse read_step_response(const Exit& exit);
 
-// A step reports how far it has come through a file in its scratch folder.
+// The part of a step's scratch folder that its sandbox may write.
+std::filesystem::path sandbox_folder_in(const std::filesystem::path& scratch_folder);
+
+// A step reports how far it has come through a file there.
 void write_progress(const std::filesystem::path& scratch_folder, const v1::Progress& progress);
 std::optional<v1::Progress> read_progress(const std::filesystem::path& scratch_folder);
 

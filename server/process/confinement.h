@@ -4,12 +4,12 @@
 #include <filesystem>
 #include <vector>
 
-#include "core/support/process.h"
+#include "server/process/landlock.h"
 
 namespace paddock::server {
 
-// Rules for Linux's Landlock. Under them a process, and all that it starts, can write in one folder
-// only, and read only that, the system's programs and libraries, and what is listed.
+// A confined process, and all that it starts, can write in one folder only, and read only that, the
+// system's programs and libraries, and what is listed. Unlike one in a Sandbox, it has the network.
 class Confinement {
  public:
   // Throws BadInput if the kernel has no Landlock, or a listed path does not exist.
@@ -17,10 +17,10 @@ class Confinement {
               const std::vector<std::filesystem::path>& readable);
 
   // Confines the calling process for good. It makes only system calls, so it may follow a fork.
-  [[nodiscard]] bool enter() const;
+  [[nodiscard]] bool enter() const { return rules_.enter(); }
 
  private:
-  Descriptor ruleset_;
+  Landlock rules_;
 };
 
 }  // namespace paddock::server

@@ -26,7 +26,9 @@ std::vector<std::string> environment_for(const Launch& launch) {
     const auto replaces_it = [&](const std::string& own) {
       return own.starts_with(variable.substr(0, variable.find('=') + 1));
     };
-    if (!variable.starts_with("PADDOCK_") && std::ranges::none_of(variables, replaces_it)) {
+    const bool may_be_secret = variable.starts_with("PADDOCK_") ||
+                               (launch.sandbox != nullptr && !launch.sandbox->admits(variable));
+    if (!may_be_secret && std::ranges::none_of(variables, replaces_it)) {
       variables.emplace_back(variable);
     }
   }
@@ -38,6 +40,7 @@ ProcessOptions options_for(const Launch& launch, int socket) {
     const rlimit no_core_dump = {};
     setrlimit(RLIMIT_CORE, &no_core_dump);
     return (launch.confinement == nullptr || launch.confinement->enter()) &&
+           (launch.sandbox == nullptr || launch.sandbox->enter()) &&
            chdir(launch.folder.c_str()) == 0;
   };
   std::vector<int> descriptors(Launch::kSharedDescriptor, socket);

@@ -11,6 +11,7 @@
 #include "core/support/process.h"
 #include "server/common/clock.h"
 #include "server/process/confinement.h"
+#include "server/process/sandbox.h"
 
 namespace paddock::server {
 
@@ -45,6 +46,7 @@ struct Launch {
   std::optional<int> shared;     // An open file, which the program has as kSharedDescriptor.
   std::vector<int> more_shared;  // Others, which it has under the next numbers.
   const Confinement* confinement = nullptr;
+  const Sandbox* sandbox = nullptr;
   std::vector<std::string> variables;  // NAME=VALUE, in place of the worker's own.
 };
 

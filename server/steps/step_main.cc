@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 #include <new>
 
 #include <malloc.h>
@@ -12,6 +13,7 @@
 #include "server/common/messages.h"
 #include "server/common/refusal.h"
 #include "server/jobs/step_protocol.h"
+#include "server/steps/isolation.h"
 #include "server/steps/steps.h"
 #include "server/store/files.h"
 
@@ -73,13 +75,10 @@ void tune_allocator() {
   ::mallopt(M_MXFAST, 0);
 }
 
-StepResponse answer(const StepRequest& request) {
+StepResponse response_of(const std::function<StepResponse()>& attempt) {
   StepResponse response;
   try {
-    Blobs blobs = open_blobs(request);
-    blobs.track_writes(request.scratch_folder(), announce);
-    ::setenv("TMPDIR", request.scratch_folder().c_str(), 1);
-    *response.mutable_result() = run_step(request, blobs);
+    response = attempt();
   } catch (const Refusal& refusal) {
     response = give_up(refusal);
   } catch (const std::filesystem::filesystem_error& error) {
@@ -91,6 +90,17 @@ StepResponse answer(const StepRequest& request) {
   }
   repair_text(response);
   return response;
+}
+
+StepResponse answer(const StepRequest& request) {
+  const StepWork work = [&](const Blobs& blobs) {
+    return response_of([&] {
+      StepResponse response;
+      *response.mutable_result() = run_step(request, blobs);
+      return response;
+    });
+  };
+  return response_of([&] { return work_in_sandbox(request, work, announce); });
 }
 
 }  // namespace

@@ -16,6 +16,10 @@ Refusal file_refusal(std::string_view action, const fs::path& path, std::error_c
     return {Refusal::Reason::OverLimit, "the daemon's disk is full",
             path.string() + ": " + code.message()};
   }
+  if (code.value() == EFBIG) {
+    return {Refusal::Reason::OverLimit,
+            "a file would be larger than the daemon's `ulimit -f` allows", path};
+  }
   return {Refusal::Reason::Broken, fmt::format("cannot {} a file: {}", action, code.message()),
           path};
 }

@@ -20,16 +20,16 @@ LIMIT_MS = 20
 QEMU = "qemu-system-arm"
 
 
-def stamping_path(scratch: Path, stamp: Path) -> str:
-    """A PATH on which QEMU first writes the time to `stamp`. The shell's own start counts."""
+def stamping_path(scratch: Path) -> str:
+    """A PATH on which QEMU first writes the time to its log. The shell's own start counts."""
     real = shlex.quote(shutil.which(QEMU) or QEMU)
     wrapper = scratch / QEMU
-    wrapper.write_text(f'#!/bin/sh\ndate +%s%N >{shlex.quote(str(stamp))}\nexec {real} "$@"\n')
+    wrapper.write_text(f'#!/bin/sh\ndate +%s%N >&2\nexec {real} "$@"\n')
     wrapper.chmod(0o755)
     return f"{scratch}{os.pathsep}{os.environ['PATH']}"
 
 
-def delays_ms(api: Api, stamp: Path) -> Iterator[float]:
+def delays_ms(api: Api) -> Iterator[float]:
     model = api.upload("model.pt2", (ROOT / "examples/dial_tones/model.pt2").read_bytes())
     spec = {"action": "RUN", "model": model, "no_cache": True}
     for _ in range(1 + RUNS):
@@ -37,24 +37,26 @@ def delays_ms(api: Api, stamp: Path) -> Iterator[float]:
         if job.HasField("failure"):
             sys.exit(job.failure.cause)
         before_s = sum(s.seconds for s in job.report.stages if s.name in ("queue", "compile"))
-        yield (int(stamp.read_text()) - job.created.ToNanoseconds()) / 1e6 - before_s * 1e3
+        log = next(file.blob for file in job.artifacts if file.name == "target.log")
+        yield (
+            int(next(api.call("Download", sha256=log.sha256)).chunk) - job.created.ToNanoseconds()
+        ) / 1e6 - before_s * 1e3
 
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
-        stamp = Path(scratch, "stamp")
         flags = ["--listen", "127.0.0.1:0", "--http", "off", "--data", f"{scratch}/data"]
         with subprocess.Popen(
             [str(PADDOCKD), *flags],
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={**os.environ, "PATH": stamping_path(Path(scratch), stamp)},
+            env={**os.environ, "PATH": stamping_path(Path(scratch))},
         ) as daemon:
             assert daemon.stdout
             try:
                 with Api(daemon.stdout.readline().decode().split()[1]) as api:
                     # The first run waits for the worker to start.
-                    delays = list(delays_ms(api, stamp))[1:]
+                    delays = list(delays_ms(api))[1:]
             finally:
                 daemon.terminate()
     median = statistics.median(delays)

@@ -16,6 +16,13 @@ std::string last_line_of(std::string_view text) {
   return std::string(text.substr(text.rfind('\n') + 1));
 }
 
+// As a shell, the loader or Python says so.
+bool lacks_its_own_files(std::optional<int> status, std::string_view last_line) {
+  return status == 126 || status == 127 || last_line.contains("Permission denied") ||
+         last_line.contains("ModuleNotFoundError") || last_line.contains("ImportError") ||
+         last_line.contains("<no Python frame>");
+}
+
 }  // namespace
 
 ToolFolder::Outcome ToolFolder::run(const std::vector<std::string>& command) const {
@@ -35,6 +42,10 @@ ToolFolder::Outcome ToolFolder::run(const std::vector<std::string>& command) con
     folder_.remove();
     if (const std::new_handler handler = std::get_new_handler()) handler();
     throw std::bad_alloc();
+  }
+  if (status != 0 && lacks_its_own_files(status, last_line)) {
+    throw internal_error("{} cannot run: {}", command[0], last_line)
+        .remedy("Install it again, or name the folders that it needs in PADDOCK_SANDBOX_PATHS.");
   }
   return {status == 0, std::move(last_line)};
 }

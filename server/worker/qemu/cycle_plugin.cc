@@ -3,8 +3,11 @@
 // firmware, whose layers are then timed. Otherwise the whole program is, by function.
 #include <algorithm>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -128,7 +131,25 @@ void on_access(unsigned /*core*/, std::uint32_t /*kind*/, std::uint64_t address,
   plugin.simulator->access(*static_cast<timing::Site*>(site), static_cast<std::uint32_t>(address));
 }
 
+// QEMU has no memory yet when it installs a plugin, and never tells one where it is.
+void map_mailbox() {
+  const std::size_t size =
+      reinterpret_cast<const char*>(plugin.data) - reinterpret_cast<const char*>(plugin.mailbox);
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    if (!line.ends_with(" /dev/zero")) continue;
+    void* memory = reinterpret_cast<void*>(std::strtoull(line.c_str(), nullptr, 16));
+    if (mmap(memory, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+             server::Launch::kSharedDescriptor, 0) == memory) {
+      return;
+    }
+  }
+  std::fputs("cannot map the job into QEMU's memory; lift the worker's `ulimit -f`\n", stderr);
+  _exit(EXIT_FAILURE);
+}
+
 void on_translation(std::uint64_t /*id*/, qemu_plugin_tb* translated) {
+  if (std::exchange(plugin.data->maps_mailbox, false)) map_mailbox();
   const std::size_t count = qemu_plugin_tb_n_insns(translated);
   std::vector<std::uint16_t> code;
   for (std::size_t index = 0; index < count; ++index) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "core/formats/elf/elf.h"
 #include "core/support/error.h"
@@ -26,13 +27,25 @@ std::filesystem::path firmware_of(const Emulator& emulator, const Core& core,
   return emulator.folder / (core.firmware + (is_default ? "" : "-" + build.name) + ".elf");
 }
 
+// Normally the shared file is the machine's whole memory, which is quickest to set up. Where files
+// may not be that large, it is only the job, and the plugin maps it over QEMU's own memory.
+std::size_t shared_bytes_for(const QemuBoard& machine, const firmware::Request& request,
+                             std::size_t layers) {
+  if (machine.memory_bytes <= largest_guest_size(layers)) return machine.memory_bytes;
+  const std::size_t page = sysconf(_SC_PAGESIZE);
+  return (request.size + page - 1) / page * page;
+}
+
 // The machine gets no semihosting: the shared memory is all that it sees of the host.
 std::vector<std::string> command_line(const Emulator& emulator, const QemuBoard& machine,
-                                      const std::filesystem::path& firmware) {
+                                      const std::filesystem::path& firmware,
+                                      const SharedMemory& shared) {
   const std::string memory =
-      fmt::format("memory-backend-file,id=shared,size={},share=on,mem-path=/proc/self/fd/{}",
-                  machine.memory_bytes, Launch::kSharedDescriptor);
-  std::vector<std::string> command = qemu_command(emulator, machine.memory_bytes);
+      fmt::format("memory-backend-file,id=shared,size={},mem-path={}", machine.memory_bytes,
+                  shared.plugin_data().maps_mailbox
+                      ? "/dev/zero"
+                      : fmt::format("/proc/self/fd/{},share=on", Launch::kSharedDescriptor));
+  std::vector<std::string> command = qemu_command(emulator, shared.guest_bytes().size());
   command.insert(command.end(), {"-machine", machine.name + ",memory-backend=shared", "-object",
                                  memory, "-kernel", firmware});
   return command;
@@ -63,7 +76,11 @@ Fault explain_end(server::Session& qemu, const std::string& log, const Job& job,
   if (log.contains("fatal: Lockup")) {
     return {.kind = FaultKind::Job, .cause = "the target faulted again while handling a fault"};
   }
-  return of_the_farm(fmt::format("QEMU ended with {} before the job did", qemu.end()));
+  return of_the_farm(
+      fmt::format("QEMU ended with {} before the job did{}", qemu.end(),
+                  log.contains("Permission denied") || log.contains("shared libraries")
+                      ? "; name the folders that it needs in PADDOCK_SANDBOX_PATHS"
+                      : ""));
 }
 
 Outcome run_on(const Core& core, const Emulator& emulator, const Job& job,
@@ -79,14 +96,17 @@ Outcome run_on(const Core& core, const Emulator& emulator, const Job& job,
   if (!request) return failure(request.error());
   request->clock = {machine.clock_hz, machine.counter_address};
   const runtime::Payload payload(job.payload.data());
-  const SharedMemory memory(machine.memory_bytes,
+  const SharedMemory memory(shared_bytes_for(machine, *request, payload.steps().size()),
                             job.machine.value_or(find_target(core.name).machine),
                             flash_of(firmware), payload.steps().size());
   const std::span mailbox = memory.guest_bytes();
+  memory.plugin_data().maps_mailbox = mailbox.size() < machine.memory_bytes;
   write_job(job, *request, mailbox);
 
-  server::Session qemu(
-      {.command = command_line(emulator, machine, firmware), .shared = memory.descriptor()});
+  const server::Sandbox sandbox = sandbox_for(emulator);
+  server::Session qemu({.command = command_line(emulator, machine, firmware, memory),
+                        .shared = memory.descriptor(),
+                        .sandbox = &sandbox});
   const std::string log = read_log(qemu, Deadline::of(job.time_limit, stop));
   qemu.end();
   const firmware::Response response = read_response(mailbox);

@@ -38,6 +38,13 @@ class SharedMemory {
 
 std::filesystem::path plugin_of(const Emulator& emulator);
 
+// The most that a SharedMemory can have for the machine. Even a sparse file counts in full against
+// `ulimit -f`.
+std::size_t largest_guest_size(std::size_t row_count);
+
+// For one run of QEMU, which may write no file.
+server::Sandbox sandbox_for(const Emulator& emulator);
+
 // It lacks the machine and the program. Its shared file is a SharedMemory of that `guest_size`.
 std::vector<std::string> qemu_command(const Emulator& emulator, std::size_t guest_size);
 

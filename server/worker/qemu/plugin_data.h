@@ -22,6 +22,9 @@ struct PluginData {
     return {reinterpret_cast<timing::FunctionCosts*>(this + 1), row_count};
   }
 
+  // QEMU has not been given the file. Its memory is /dev/zero, and the plugin puts the mailbox
+  // there.
+  bool maps_mailbox = false;
   timing::Machine machine;
   std::array<timing::Range, kMaxRanges> ranges;  // Those that are not needed are empty.
   std::uint64_t row_count = 0;

@@ -89,9 +89,11 @@ ProfileOutcome profile(const Emulator& emulator, ByteView elf, const Target& tar
   });
   const DataFile loaded = DataFile::in_memory(image.elf);
   SocketPair debugger;
+  const server::Sandbox sandbox = sandbox_for(emulator);
   server::Session qemu({.command = command_for(emulator, image),
                         .shared = memory.descriptor(),
-                        .more_shared = {loaded.descriptor(), debugger.theirs.get()}});
+                        .more_shared = {loaded.descriptor(), debugger.theirs.get()},
+                        .sandbox = &sandbox});
   debugger.theirs = Descriptor();
 
   const auto deadline = server::Deadline::of(time_limit, stop);
