@@ -10,6 +10,7 @@
 
 #include "core/support/error.h"
 #include "core/support/sleep.h"
+#include "core/support/text.h"
 #include "options/flag_spelling.h"
 #include "paddock/v1/api.grpc.pb.h"
 #include "transport/call_context.h"
@@ -144,10 +145,20 @@ Client::Client(Settings settings) : link_(std::make_unique<Link>(std::move(setti
 
 Client::~Client() = default;
 
-v1::Server Client::server() { return link_->call(&Stub::GetServer, {}, "connect"); }
+v1::Server Client::server() {
+  v1::Server server = link_->call(&Stub::GetServer, {}, "connect");
+  max_upload_bytes_ = server.max_upload_bytes();
+  return server;
+}
 
 v1::Blob Client::upload(const std::string& project, const DataFile& contents,
                         const OnTransfer& on_transfer) {
+  const std::uint64_t limit = max_upload_bytes_ ? *max_upload_bytes_ : server().max_upload_bytes();
+  if (contents.size() > limit) {
+    throw bad_input("the file has {} bytes, more than the daemon's --max-upload of {}",
+                    grouped(contents.size()), grouped(limit))
+        .remedy("Give a smaller file, or use a daemon with a larger --max-upload.");
+  }
   v1::GetBlobRequest query;
   query.set_project(project);
   query.set_sha256(sha256_of(contents));
@@ -161,6 +172,7 @@ v1::Blob Client::upload(const std::string& project, const DataFile& contents,
     v1::UploadRequest request;
     request.set_project(project);
     request.set_sha256(query.sha256());
+    request.set_size_bytes(contents.size());
     std::size_t sent = 0;
     do {  // Even an empty file needs a message, to name its project.
       request.mutable_chunk()->assign(text_of(contents.read(sent, kChunkBytes)));
@@ -170,11 +182,6 @@ v1::Blob Client::upload(const std::string& project, const DataFile& contents,
     stream->WritesDone();
     return stream->Finish();
   });
-  // A full disk or a quota has the same code, and is no fault of the file.
-  if (status.error_code() == grpc::RESOURCE_EXHAUSTED &&
-      contents.size() > server().max_upload_bytes()) {
-    throw bad_input("{}", status.error_message());
-  }
   link_->check(status, "upload a file");
   return blob;
 }
@@ -280,6 +287,18 @@ v1::ListTargetsResponse Client::targets() {
 
 v1::ListWorkersResponse Client::workers() {
   return link_->call(&Stub::ListWorkers, {}, "list the workers");
+}
+
+v1::ListProjectsResponse Client::projects() {
+  return link_->call(&Stub::ListProjects, {}, "list the projects");
+}
+
+v1::Project Client::set_quota(const v1::SetQuotaRequest& request) {
+  return link_->call(&Stub::SetQuota, request, "set a quota");
+}
+
+v1::PruneProjectResponse Client::prune(const v1::PruneProjectRequest& request) {
+  return link_->call(&Stub::PruneProject, request, "prune a project");
 }
 
 v1::CreateTokenResponse Client::create_token(const v1::Token& token) {

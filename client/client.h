@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <stop_token>
 #include <string>
@@ -65,7 +66,8 @@ class Client {
 
   v1::Server server();
 
-  // Sends nothing if the project has these bytes already.
+  // Sends nothing if the project has these bytes already, and reads nothing of a file that is over
+  // the daemon's limit.
   v1::Blob upload(const std::string& project, const DataFile& contents,
                   const OnTransfer& on_transfer);
   DataFile download(const std::string& project, const v1::Blob& blob,
@@ -87,6 +89,10 @@ class Client {
   v1::ListTargetsResponse targets();
   v1::ListWorkersResponse workers();
 
+  v1::ListProjectsResponse projects();
+  v1::Project set_quota(const v1::SetQuotaRequest& request);
+  v1::PruneProjectResponse prune(const v1::PruneProjectRequest& request);
+
   // Never repeated, since that could leave a token whose secret nobody saw.
   v1::CreateTokenResponse create_token(const v1::Token& token);
   v1::ListTokensResponse tokens();
@@ -94,6 +100,7 @@ class Client {
 
  private:
   std::unique_ptr<Link> link_;
+  std::optional<std::uint64_t> max_upload_bytes_;  // As the daemon last said.
 };
 
 bool has_finished(const v1::Job& job);

@@ -34,9 +34,9 @@ paddock_proto_library(paddock_records
   USES paddock_worker_proto)
 paddock_library(paddock_store
   SOURCES store/backup.cc store/blobs.cc store/database.cc store/files.cc store/folder_blob_store.cc
-          store/postgres.cc store/project_blobs.cc store/queue.cc
+          store/postgres.cc store/project_blobs.cc store/queue.cc store/quotas.cc
           store/retention.cc store/s3_blob_store.cc store/schema.cc store/signals.cc store/sqlite.cc
-          store/storage.cc
+          store/storage.cc store/unnamed_blobs.cc
   USES paddock_records paddock_server_common Boost::headers CURL::libcurl PkgConfig::libpq
        SQLite::SQLite3 Threads::Threads)
 
@@ -62,8 +62,8 @@ paddock_library(paddock_steps
 
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 paddock_program(paddockd
-  SOURCES access/caller.cc access/identity.cc access/tokens.cc
-          api/grpc_server.cc api/service.cc api/status.cc api/transfers.cc
+  SOURCES access/caller.cc access/certificate.cc access/identity.cc access/tokens.cc
+          api/grpc_credentials.cc api/grpc_server.cc api/service.cc api/status.cc api/transfers.cc
           api/watchdog.cc
           daemon/address.cc daemon/daemon.cc daemon/listeners.cc daemon/local_worker.cc
           daemon/main.cc daemon/network_settings.cc

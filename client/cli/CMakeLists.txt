@@ -27,7 +27,7 @@ paddock_program(paddock
           plan_table.cc replan.cc
           commands/doctor_command.cc commands/history_commands.cc commands/list_commands.cc
           commands/plan_command.cc commands/report_commands.cc commands/run_commands.cc
-          commands/token_command.cc
+          commands/project_command.cc commands/token_command.cc
   USES paddock_command_line paddock_client paddock_arrays paddock_solver paddock_onnx paddock_pte)
 # Nothing here is hot, and CLI11 and protobuf's headers are slow to optimise.
 foreach(target paddock paddock_cli paddock_command_line)

@@ -74,9 +74,13 @@ Connection::Connection(const DaemonFlags& flags, int private_workers) {
 v1::Blob Connection::upload(const std::string& project, const std::string& name,
                             const DataFile& contents) {
   Progress progress("Uploading " + name);
-  return client_->upload(project, contents, [&](std::uint64_t sent) {
-    progress.show_transfer(sent, contents.size());
-  });
+  try {
+    return client_->upload(project, contents, [&](std::uint64_t sent) {
+      progress.show_transfer(sent, contents.size());
+    });
+  } catch (Error& error) {
+    throw std::move(error).at(name);
+  }
 }
 
 DataFile Connection::download(const v1::Job& job, const v1::File& file) {

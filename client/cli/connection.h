@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -32,5 +33,17 @@ class Connection {
   std::optional<client::PrivateDaemon> daemon_;
   std::optional<client::Client> client_;  // Closes first: the daemon would wait for its channel.
 };
+
+// Completes a command that only calls a daemon. `Flags` has a member `daemon`.
+template <typename Flags>
+Command daemon_command(Command command, const std::shared_ptr<Flags>& flags,
+                       void (*act)(const Flags&)) {
+  add_daemon_flags(command.group(), flags->daemon);
+  command.action = [flags, act] {
+    act(*flags);
+    return ExitStatus::Success;
+  };
+  return command;
+}
 
 }  // namespace paddock::cli

@@ -27,8 +27,8 @@ Exit status: 0 success; 1 a budget, baseline, fit or accuracy check failed;
           .subcommands = {run_command(), compile_command(), check_command(), profile_command(),
                           compare_command(), accept_command(), jobs_command(), show_command(),
                           watch_command(), logs_command(), download_command(), cancel_command(),
-                          targets_command(), workers_command(), token_command(), doctor_command(),
-                          plan_command(), completion_command()}};
+                          targets_command(), workers_command(), token_command(), project_command(),
+                          doctor_command(), plan_command(), completion_command()}};
 }
 
 ExitStatus run_command_line(int argc, char** argv) {

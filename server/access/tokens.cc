@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <google/protobuf/util/time_util.h>
 #include <openssl/rand.h>
 
 #include "core/support/strings.h"
@@ -19,7 +20,11 @@
 namespace paddock::server {
 namespace {
 
+using google::protobuf::util::TimeUtil;
+
 constexpr int kMaxProjectsOfToken = 1000;
+// A write for every call would slow all of them down.
+constexpr std::chrono::minutes kPrecisionOfLastUse{1};
 
 v1::Token unscoped_token(std::string id, std::string name, v1::Token::Role role) {
   v1::Token token;
@@ -65,11 +70,55 @@ std::string_view bearer_secret(std::string_view authorization) {
   return authorization.substr(kScheme.size());
 }
 
+bool has_expired(const v1::Token& token) {
+  return token.has_expires() && from_timestamp(token.expires()) <= wall_time();
+}
+
 void require_valid(const std::optional<v1::Token>& token) {
-  if (token && !token->has_revoked()) return;
+  if (token && !token->has_revoked() && !has_expired(*token)) return;
+  const std::string fault = !token ? "is not one of this daemon's"
+                            : token->has_revoked()
+                                ? "has been revoked"
+                                : "expired at " + TimeUtil::ToString(token->expires());
   throw Refusal(Refusal::Reason::Unauthenticated,
-                fmt::format("the token {}; ask an admin for a new one",
-                            token ? "has been revoked" : "is not one of this daemon's"));
+                fmt::format("the token {}; ask an admin for a new one", fault));
+}
+
+std::optional<v1::Token> lock_token(Sql& sql, const std::string& id) {
+  return sql.first_message<v1::Token>("SELECT token FROM tokens WHERE id = $1 FOR UPDATE", {id});
+}
+
+void save_token(Sql& sql, const v1::Token& token) {
+  sql.execute("UPDATE tokens SET token = $2 WHERE id = $1", {token.id(), token});
+}
+
+// The token is read again, so that a revocation since is not undone.
+void record_use(Database& database, v1::Token& token) {
+  const WallTime now = std::chrono::floor<std::chrono::seconds>(wall_time());
+  if (now < from_timestamp(token.last_used()) + kPrecisionOfLastUse) return;
+  *token.mutable_last_used() = to_timestamp(now);
+  database.write_if_possible([&](Sql& sql) {
+    v1::Token stored = lock_token(sql, token.id()).value();
+    *stored.mutable_last_used() = token.last_used();
+    save_token(sql, stored);
+  });
+}
+
+// An admin could otherwise get round its own expiry.
+void check_expiry(const v1::Token& token, const v1::Token& admin) {
+  if (token.has_expires() &&
+      (token.expires().seconds() < 0 ||
+       token.expires().seconds() > TimeUtil::kTimestampMaxSeconds || has_expired(token))) {
+    throw Refusal(Refusal::Reason::Invalid,
+                  "a token's expiry must be in the future, and before the year 10000");
+  }
+  if (!admin.has_expires() ||
+      (token.has_expires() && token.expires().seconds() <= admin.expires().seconds())) {
+    return;
+  }
+  throw Refusal(Refusal::Reason::Denied,
+                fmt::format("the token '{}' expires at {}, and cannot make one that lasts longer",
+                            admin.name(), TimeUtil::ToString(admin.expires())));
 }
 
 void check_token(const v1::Token& token) {
@@ -127,6 +176,7 @@ Caller Tokens::authenticate(std::string_view authorization) const {
   std::optional<v1::Token> token =
       database_.read([&](Sql& sql) { return token_with_hash(sql, hash); });
   require_valid(token);
+  record_use(database_, *token);
   return Caller(std::move(token));
 }
 
@@ -145,11 +195,14 @@ v1::CreateTokenResponse Tokens::create(const Caller& admin, v1::Token token) con
                   fmt::format("the token '{}' can grant only these projects, by name: {}",
                               admin.token().name(), fmt::join(admin.projects(), ", ")));
   }
+  if (token.has_expires()) token.mutable_expires()->clear_nanos();
+  check_expiry(token, admin.token());
   const std::set<std::string> projects(token.projects().begin(), token.projects().end());
   token.mutable_projects()->Assign(projects.begin(), projects.end());
   token.set_id(random_id());
   *token.mutable_created() = to_timestamp(wall_time());
   token.clear_revoked();
+  token.clear_last_used();
 
   v1::CreateTokenResponse response;
   response.set_secret(random_secret());
@@ -177,13 +230,12 @@ v1::ListTokensResponse Tokens::list(const Caller& admin) const {
 
 v1::Token Tokens::revoke(const Caller& admin, const std::string& id) const {
   v1::Token revoked = database_.write([&](Sql& sql) {
-    auto token =
-        sql.first_message<v1::Token>("SELECT token FROM tokens WHERE id = $1 FOR UPDATE", {id});
+    std::optional<v1::Token> token = lock_token(sql, id);
     if (!token || !admin.covers(*token)) {
       throw Refusal(Refusal::Reason::NotFound, "there is no token with that id");
     }
     if (!token->has_revoked()) *token->mutable_revoked() = to_timestamp(wall_time());
-    sql.execute("UPDATE tokens SET token = $2 WHERE id = $1", {id, *token});
+    save_token(sql, *token);
     return *token;
   });
   log::info("token {} '{}': revoked by '{}'", id, revoked.name(), admin.token().name());

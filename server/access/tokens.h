@@ -28,9 +28,9 @@ class Tokens {
   // For the daemon's own worker. It is stored nowhere, and dies with the daemon.
   const std::string& local_worker_secret() const { return local_worker_secret_; }
 
-  // From the value of a call's `authorization` header. Throws a Refusal.
+  // From the value of a call's `authorization` header. Records the use, or throws a Refusal.
   Caller authenticate(std::string_view authorization) const;
-  // Throws a Refusal if the caller's token has been revoked since.
+  // Throws a Refusal if the caller's token has expired or been revoked since.
   void confirm(const Caller& caller) const;
 
   // These see and grant only what `admin` covers.

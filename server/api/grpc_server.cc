@@ -12,6 +12,7 @@
 #include "core/support/error.h"
 #include "paddock/v1/api.grpc.pb.h"
 #include "paddock/v1/worker.grpc.pb.h"
+#include "server/api/grpc_credentials.h"
 #include "server/api/service.h"
 #include "server/api/status.h"
 #include "server/api/watchdog.h"
@@ -148,6 +149,9 @@ class PaddockRpcs final : public Relayed<v1::Paddock> {
   PADDOCK_UNARY_RPC(ListSeries, ListSeriesResponse)
   PADDOCK_UNARY_RPC(ListTargets, ListTargetsResponse)
   PADDOCK_UNARY_RPC(ListWorkers, ListWorkersResponse)
+  PADDOCK_UNARY_RPC(ListProjects, ListProjectsResponse)
+  PADDOCK_UNARY_RPC(SetQuota, Project)
+  PADDOCK_UNARY_RPC(PruneProject, PruneProjectResponse)
   PADDOCK_UNARY_RPC(CreateToken, CreateTokenResponse)
   PADDOCK_UNARY_RPC(ListTokens, ListTokensResponse)
   PADDOCK_UNARY_RPC(RevokeToken, Token)
@@ -179,13 +183,6 @@ class FarmRpcs final : public Relayed<v1::Farm> {
 
 #undef PADDOCK_UNARY_RPC
 
-std::shared_ptr<grpc::ServerCredentials> server_credentials(const std::optional<TlsIdentity>& tls) {
-  if (!tls) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options;
-  options.pem_key_cert_pairs.push_back({.private_key = tls->key(), .cert_chain = tls->chain()});
-  return grpc::SslServerCredentials(options);
-}
-
 void set_connection_rules(grpc::ServerBuilder& builder, Duration client_time_limit) {
   // By default a second daemon could bind the same port, and get half of the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
@@ -206,6 +203,7 @@ void set_connection_rules(grpc::ServerBuilder& builder, Duration client_time_lim
 struct GrpcServer::State {
   std::unique_ptr<grpc::Service> paddock;
   std::unique_ptr<grpc::Service> farm;
+  std::shared_ptr<grpc::ServerCredentials> credentials;  // The server calls back into them.
   int port = 0;
   int loopback_port = 0;
   std::unique_ptr<grpc::Server> server;
@@ -221,7 +219,8 @@ GrpcServer::GrpcServer(const Settings& settings, const Service& service)
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(settings.address, server_credentials(settings.tls), &state_->port);
+  state_->credentials = grpc_credentials(settings.tls);
+  builder.AddListeningPort(settings.address, state_->credentials, &state_->port);
   if (settings.also_on_loopback) {
     builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(),
                              &state_->loopback_port);

@@ -3,10 +3,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 
-#include "server/access/identity.h"
+#include "server/access/certificate.h"
 #include "server/common/clock.h"
 
 namespace paddock::server {
@@ -18,7 +17,7 @@ class GrpcServer {
  public:
   struct Settings {
     std::string address;
-    std::optional<TlsIdentity> tls;
+    std::shared_ptr<Certificate> tls;
     // For each message that a client is to send or to read.
     Duration client_time_limit{};
     // Also listen on a free port of 127.0.0.1, without TLS.

@@ -8,11 +8,13 @@
 #include "report/compare.h"
 #include "server/api/catalog.h"
 #include "server/common/ids.h"
+#include "server/common/log.h"
 #include "server/common/refusal.h"
 #include "server/history/baseline.h"
 #include "server/history/listing.h"
 #include "server/jobs/state.h"
 #include "server/scheduler/scheduler.h"
+#include "server/store/retention.h"
 
 namespace paddock::server {
 namespace {
@@ -22,6 +24,7 @@ using google::protobuf::Message;
 // Changes wake a waiting call at once. This only bounds how long it takes to see that the caller
 // has left, or lost its token.
 constexpr Duration kLongPollTime = std::chrono::seconds(2);
+constexpr std::uint32_t kMostDaysKept = 36'500;
 
 struct Rpc : Service::Parts {
   const Caller& caller;
@@ -137,6 +140,48 @@ v1::ListWorkersResponse get_workers(const Rpc& rpc, const v1::ListWorkersRequest
   return response;
 }
 
+v1::ListProjectsResponse get_projects(const Rpc& rpc, const v1::ListProjectsRequest& /*request*/) {
+  v1::ListProjectsResponse response;
+  for (const v1::Project& project :
+       rpc.database.read([&](Sql& sql) { return rpc.project_blobs.quotas().list(sql); })) {
+    if (rpc.caller.covers(project.name())) *response.add_projects() = project;
+  }
+  return response;
+}
+
+v1::Project set_quota(const Rpc& rpc, const v1::SetQuotaRequest& request) {
+  check_name(request.project(), "project");
+  if (!rpc.caller.projects().empty()) {
+    throw Refusal(
+        Refusal::Reason::Denied,
+        "projects share the daemon's storage, so only an admin of all of them sets quotas");
+  }
+  v1::Project project = rpc.database.write([&](Sql& sql) {
+    Quotas::set(sql, request.project(),
+                request.has_quota_bytes() ? std::optional(request.quota_bytes()) : std::nullopt);
+    return rpc.project_blobs.quotas().read(sql, request.project());
+  });
+  log::info("project '{}': quota set by '{}'", project.name(), rpc.caller.token().name());
+  return project;
+}
+
+v1::PruneProjectResponse prune(const Rpc& rpc, const v1::PruneProjectRequest& request) {
+  check_name(request.project(), "project");
+  const std::string project = rpc.caller.project_to_write(request.project());
+  if (!request.has_keep_days() || request.keep_days() > kMostDaysKept) {
+    throw Refusal(Refusal::Reason::Invalid,
+                  fmt::format("keep_days must be given, from 0 to {}", kMostDaysKept));
+  }
+  v1::PruneProjectResponse response;
+  response.set_deleted_jobs(prune_project(rpc.database, rpc.project_blobs, project,
+                                          wall_time() - std::chrono::days(request.keep_days())));
+  *response.mutable_project() =
+      rpc.database.read([&](Sql& sql) { return rpc.project_blobs.quotas().read(sql, project); });
+  log::info("project '{}': {} jobs pruned by '{}'", project, response.deleted_jobs(),
+            rpc.caller.token().name());
+  return response;
+}
+
 v1::CreateTokenResponse create_token(const Rpc& rpc, const v1::CreateTokenRequest& request) {
   return rpc.tokens.create(rpc.caller, request.token());
 }
@@ -190,7 +235,7 @@ const UnaryRpcs& unary_rpcs() {
       rule(Right::Read, get_blob),           rule(Right::Read, get_job),
       rule(Right::Read, get_jobs),           rule(Right::Read, compare_jobs),
       rule(Right::Read, get_series),         rule(Right::Read, get_targets),
-      rule(Right::Read, get_workers),
+      rule(Right::Read, get_workers),        rule(Right::Read, get_projects),
 
       rule(Right::Submit, submit_job),       rule(Right::Submit, cancel_job),
       rule(Right::Submit, accept_job),
@@ -199,7 +244,8 @@ const UnaryRpcs& unary_rpcs() {
       rule(Right::Work, complete_lease),
 
       rule(Right::Administer, create_token), rule(Right::Administer, list_tokens),
-      rule(Right::Administer, revoke_token),
+      rule(Right::Administer, revoke_token), rule(Right::Administer, set_quota),
+      rule(Right::Administer, prune),
   };
   return rpcs;
 }
@@ -224,12 +270,16 @@ std::unique_ptr<BlobUpload> Service::upload(const Caller& caller,
   BlobUpload::Terms terms{.max_bytes = parts_.max_upload_bytes};
   if (first.lease_id().empty()) {
     caller.require(Right::Submit);
-    terms.project = caller.project_to_write(first.project());
+    terms.holding.project = caller.project_to_write(first.project());
   } else {
-    terms.project = held_lease(parts_.scheduler, caller, first.lease_id()).project();
+    terms.holding.project = held_lease(parts_.scheduler, caller, first.lease_id()).project();
+    terms.quota = ProjectBlobs::Quota::Waived;  // A job that was taken is seen through.
   }
-  if (!first.sha256().empty()) terms.sha256 = checked_sha256(first.sha256());
-  return std::make_unique<BlobUpload>(streams_, caller, parts_.project_blobs, std::move(terms));
+  if (!first.sha256().empty()) terms.holding.sha256 = checked_sha256(first.sha256());
+  auto upload =
+      std::make_unique<BlobUpload>(streams_, caller, parts_.project_blobs, std::move(terms));
+  upload->expect(first.size_bytes());
+  return upload;
 }
 
 std::unique_ptr<BlobDownload> Service::download(const Caller& caller,

@@ -34,13 +34,19 @@ BlobUpload::BlobUpload(StreamQuota& quota, const Caller& caller, const ProjectBl
     : slot_(quota, caller),
       project_blobs_(project_blobs),
       terms_(std::move(terms)),
-      writer_(project_blobs.blobs()) {}
+      writer_(project_blobs.blobs()) {
+  if (terms_.quota == ProjectBlobs::Quota::Enforced) {
+    storage_ = project_blobs.storage_for(terms_.holding);
+  }
+}
 
 void BlobUpload::expect(std::uint64_t bytes) const {
-  if (bytes <= terms_.max_bytes - writer_.size()) return;
-  throw Refusal(Refusal::Reason::OverLimit,
-                fmt::format("the file is larger than this daemon's --max-upload of {} bytes",
-                            terms_.max_bytes));
+  if (bytes > terms_.max_bytes - writer_.size()) {
+    throw Refusal(Refusal::Reason::OverLimit,
+                  fmt::format("the file is larger than this daemon's --max-upload of {} bytes",
+                              terms_.max_bytes));
+  }
+  if (storage_ && bytes > 0) require_room_for_file(*storage_, writer_.size() + bytes);
 }
 
 void BlobUpload::append(std::string_view bytes) {
@@ -49,9 +55,7 @@ void BlobUpload::append(std::string_view bytes) {
 }
 
 v1::Blob BlobUpload::finish() {
-  v1::Blob blob = writer_.commit(terms_.sha256);
-  project_blobs_.add(terms_.project, {blob});
-  return blob;
+  return project_blobs_.commit(writer_, terms_.holding, terms_.quota);
 }
 
 BlobDownload::BlobDownload(StreamQuota& quota, const Caller& caller, const Blobs& blobs,

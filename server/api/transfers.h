@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,9 +41,9 @@ class StreamQuota {
 class BlobUpload {
  public:
   struct Terms {
-    std::string project;
-    std::string sha256;  // Any, if empty.
+    Holding holding;  // Of any hash, if it has none.
     std::uint64_t max_bytes = 0;
+    ProjectBlobs::Quota quota = ProjectBlobs::Quota::Enforced;
   };
 
   BlobUpload(StreamQuota& quota, const Caller& caller, const ProjectBlobs& project_blobs,
@@ -57,6 +58,7 @@ class BlobUpload {
   StreamQuota::Slot slot_;
   const ProjectBlobs& project_blobs_;
   Terms terms_;
+  std::optional<v1::Project> storage_;  // As it was at the start, if the upload has to fit in it.
   Blobs::Writer writer_;
 };
 

@@ -1,10 +1,12 @@
 #include "server/common/ids.h"
 
+#include <array>
 #include <random>
 #include <span>
 
 #include <fmt/format.h>
 #include <link.h>
+#include <unistd.h>
 
 #include "core/support/error.h"
 
@@ -35,6 +37,12 @@ std::string build_id(const dl_phdr_info& program) {
 std::string random_id() {
   std::random_device source;
   return fmt::format("{:08x}{:08x}", source(), source());
+}
+
+std::string process_name() {
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}-{}", host.data(), ::getpid());
 }
 
 std::string program_version() {

@@ -8,9 +8,11 @@
 
 #include "core/support/error.h"
 #include "core/support/process.h"
+#include "server/common/ids.h"
 #include "server/common/log.h"
 #include "server/daemon/listeners.h"
 #include "server/daemon/local_worker.h"
+#include "server/process/sandbox.h"
 #include "server/store/retention.h"
 
 namespace paddock::server {
@@ -45,9 +47,8 @@ bool has_qemu() {
 }
 
 std::jthread start_collector(const Storage& storage, std::optional<Duration> retention) {
-  if (!retention) return {};
   return std::jthread([&storage, retention](const std::stop_token& stop) {
-    keep_collecting(storage.database(), storage.project_blobs(), *retention, stop);
+    keep_collecting(storage.database(), storage.project_blobs(), retention, stop);
   });
 }
 
@@ -55,6 +56,7 @@ std::jthread start_collector(const Storage& storage, std::optional<Duration> ret
 
 void run_daemon(const DaemonOptions& options) {
   allow_more_open_files();
+  warn_of_weak_sandbox();
   const bool is_private = options.is_private;
   const bool lacks_qemu = is_private && !has_qemu();
   const std::size_t workers = lacks_qemu ? 0 : options.workers;
@@ -78,7 +80,8 @@ void run_daemon(const DaemonOptions& options) {
                        .lacks_qemu = lacks_qemu},
                       pool);
   std::jthread stepper([&](const std::stop_token& stop) { scheduler.work(stop); });
-  const std::jthread collector = start_collector(storage, options.retention);
+  const std::jthread collector =
+      is_private ? std::jthread() : start_collector(storage, options.retention);
 
   const Listeners listeners(options.network, {.scheduler = scheduler,
                                               .database = storage.database(),
@@ -89,11 +92,16 @@ void run_daemon(const DaemonOptions& options) {
   const auto on_refusal = [&] {
     if (is_private) scheduler.expect_no_workers();
   };
+  const std::string worker_name = options.scheduler.alone ? "local" : process_name();
+  const auto on_death = [&](const std::string& cause) {
+    scheduler.lose_worker(worker_name, cause);
+  };
   LocalWorker worker(loop, {.server = listeners.local_address(),
                             .token = listeners.local_token(),
-                            .name = options.scheduler.alone ? "local" : "",
+                            .name = worker_name,
                             .slots = workers,
                             .is_private = is_private,
+                            .on_death = on_death,
                             .on_refusal = on_refusal});
 
   loop.run_until([&] { return stopping; });

@@ -8,7 +8,7 @@
 namespace paddock::server {
 namespace {
 
-constexpr auto kRestartDelay = std::chrono::seconds(1);
+constexpr Duration kLeastTimeBetweenStarts{1000};
 constexpr auto kTimeToStop = std::chrono::seconds(3);
 
 }  // namespace
@@ -23,6 +23,7 @@ LocalWorker::LocalWorker(EventLoop& loop, const Settings& settings)
                              "/dev/stdin"},
                .input = settings.token,
                .share_errors = true},
+      on_death_(settings.on_death),
       on_refusal_(settings.on_refusal) {
   // It comes from the same build as the daemon, so the known-answer job would only delay it.
   command_.arguments.emplace_back("--trusted");
@@ -47,6 +48,7 @@ void LocalWorker::stop() {
 
 void LocalWorker::start() {
   if (stopped_) return;
+  started_ = std::chrono::steady_clock::now();
   child_ = std::make_unique<Child>(loop_, command_, [this](const Exit& exit) { on_exit(exit); });
 }
 
@@ -55,8 +57,10 @@ void LocalWorker::on_exit(const Exit& exit) {
   child_.reset();
   if (stopped_) return;
   log::error("the local worker {}", to_string(exit));
+  on_death_("it " + to_string(exit));
   if (exit.status.value_or(0) == 0) {
-    loop_.after(kRestartDelay, [this] { start(); });
+    const auto life = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - started_);
+    loop_.after(kLeastTimeBetweenStarts - life, [this] { start(); });
   } else {
     on_refusal_();
   }

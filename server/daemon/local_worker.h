@@ -16,9 +16,11 @@ class LocalWorker {
   struct Settings {
     std::string server;
     std::string token;
-    std::string name;         // If empty, it makes up one that is unique among daemons.
+    std::string name;
     std::size_t slots = 0;    // With none, no worker is started.
     bool is_private = false;  // It serves one command, and logs only errors.
+    // It has ended unbidden, for this cause.
+    std::function<void(const std::string&)> on_death;
     // The worker cannot work on this machine, and will not be started again.
     std::function<void()> on_refusal;
   };
@@ -36,8 +38,10 @@ class LocalWorker {
 
   EventLoop& loop_;
   Command command_;
+  std::function<void(const std::string&)> on_death_;
   std::function<void()> on_refusal_;
   std::unique_ptr<Child> child_;
+  Time started_;
   bool stopped_ = false;
 };
 

@@ -40,6 +40,7 @@ struct Flags {
   std::string s3_endpoint;
   std::string s3_region = "us-east-1";
   double retention = 90;
+  std::string project_quota = "100GiB";
   bool is_private = false;
   int workers = 1;
   int compilers = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
@@ -103,6 +104,8 @@ void declare(CLI::App& app, Flags& flags) {
   add("--s3-region", flags.s3_region, "NAME", "The bucket's region")->needs(blobs);
   add("--retention", flags.retention, "DAYS", "Delete older jobs, but no baseline; 0 deletes none")
       ->check(CLI::Range(0.0, 36500.0).description(""));
+  add("--project-quota", flags.project_quota, "SIZE",
+      "What a project may store, unless it has its own quota; 0 is no limit");
   app.add_flag("--private", flags.is_private,
                "Serve one caller on any free port, keep nothing, and stop when input ends");
   add("--workers", flags.workers, "N", "Runs at once on each of this machine's emulators")
@@ -198,6 +201,7 @@ void refuse_flags_of_a_service(const CLI::App& app) {
 StorageSettings storage_settings(const Flags& flags) {
   if (flags.data == "") throw bad_input("--data needs the name of a folder");
   StorageSettings storage{.folder = flags.data, .postgres_url = flags.database};
+  if (!flags.is_private) storage.project_quota = parse_size(flags.project_quota, "--project-quota");
   if (!flags.blobs.empty()) {
     storage.bucket = parse_bucket(flags.blobs, flags.s3_endpoint, flags.s3_region);
   }

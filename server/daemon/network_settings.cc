@@ -94,7 +94,8 @@ NetworkSettings interpret(const NetworkFlags& flags) {
   require_protection(flags, "--listen", network.grpc);
   if (network.http) require_protection(flags, "--http", *network.http);
 
-  if (!flags.tls_cert.empty()) network.tls.emplace(flags.tls_cert, flags.tls_key);
+  if (!flags.tls_cert.empty())
+    network.tls = std::make_shared<Certificate>(flags.tls_cert, flags.tls_key);
   network.host_policy = {.https = network.tls || flags.behind_tls_proxy,
                          .beyond_loopback = network.http && !network.http->is_loopback(),
                          .certificate = network.tls,

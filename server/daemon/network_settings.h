@@ -1,11 +1,12 @@
 // A daemon's addresses, TLS and token files.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "server/access/identity.h"
+#include "server/access/certificate.h"
 #include "server/access/tokens.h"
 #include "server/common/clock.h"
 #include "server/daemon/address.h"
@@ -32,7 +33,7 @@ struct NetworkFlags {
 struct NetworkSettings {
   Address grpc;
   std::optional<Address> http;
-  std::optional<TlsIdentity> tls;
+  std::shared_ptr<Certificate> tls;
   Tokens::FileSecrets secrets;
   std::optional<std::string> owner_secret;  // Only a private daemon has one.
   HostPolicy host_policy;

@@ -150,6 +150,10 @@ void forget_device(Sql& sql, const v1::Device& device) {
               {device.worker(), device.name()});
 }
 
+void forget_worker(Sql& sql, const std::string& worker) {
+  sql.execute("DELETE FROM devices WHERE worker = $1", {worker});
+}
+
 void forget_all_devices(Sql& sql) { sql.execute("DELETE FROM devices"); }
 
 void forget_devices_silent_since(Sql& sql, WallTime time) {

@@ -50,6 +50,7 @@ std::vector<DeviceStatus> list_devices(Sql& sql);
 // Also marks it as seen. A device that is new or has changed must pass its self-test.
 void save_device(Sql& sql, const Offer& offer, WallTime now);
 void forget_device(Sql& sql, const v1::Device& device);
+void forget_worker(Sql& sql, const std::string& worker);
 void forget_all_devices(Sql& sql);
 void forget_devices_silent_since(Sql& sql, WallTime time);
 

@@ -70,10 +70,7 @@ std::optional<PastJob> nearest_result(const BranchResults& results, const v1::So
   if (!source.commit().empty()) {
     if (auto result = results.of_commit(source.commit())) return result;
   }
-  for (const std::string& commit : lineage.ancestors()) {
-    if (auto result = results.of_commit(commit)) return result;
-  }
-  return std::nullopt;
+  return results.of_any_commit({lineage.ancestors().begin(), lineage.ancestors().end()});
 }
 
 // An acceptance lets its regression onto the baseline's branch once. Other commits may land

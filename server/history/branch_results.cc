@@ -1,10 +1,13 @@
 #include "server/history/branch_results.h"
 
 #include <algorithm>
+#include <set>
+#include <span>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "core/support/strings.h"
 #include "server/common/messages.h"
 #include "server/store/retention.h"
 
@@ -12,6 +15,7 @@ namespace paddock::server {
 namespace {
 
 constexpr int kMostAcceptances = 20;
+constexpr std::size_t kCommitsPerQuery = 50;
 
 PastJob past_job_of(const Row& row) {
   const auto job = row[4].message<v1::Job>();
@@ -39,6 +43,33 @@ std::optional<PastJob> BranchResults::of_commit(const std::string& commit) const
       {commit});
 }
 
+// A job brings up to a thousand ancestors, and a query for each would take too long. The
+// concatenations keep planners on the index of commits.
+std::optional<PastJob> BranchResults::of_any_commit(const std::vector<std::string>& commits) const {
+  for (std::span rest(commits); !rest.empty();) {
+    const std::span batch = rest.first(std::min(rest.size(), kCommitsPerQuery));
+    rest = rest.subspan(batch.size());
+    Values values = series_;
+    std::vector<std::string> names;
+    for (const std::string& commit : batch)
+      names.push_back(placeholder(values, lower_case(commit)));
+    std::set<std::string> known;
+    for (const Row& row : sql_.query(
+             fmt::format("SELECT lower(commit_id) FROM jobs WHERE lower(commit_id) IN ({}) AND "
+                         "project || '' = $1 AND model_name || '' = $2 AND target || '' = $3 AND "
+                         "action = $4 AND branch || '' = $5",
+                         fmt::join(names, ", ")),
+             values)) {
+      known.insert(row[0].text());
+    }
+    for (const std::string& commit : batch) {
+      if (!known.contains(lower_case(commit))) continue;
+      if (auto result = of_commit(commit)) return result;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<PastJob> BranchResults::before(const CommitPlace& place,
                                              std::int64_t sequence) const {
   return newest_result("(commit_time, first_sequence, sequence) < ($7, $8, $9)",
@@ -48,7 +79,8 @@ std::optional<PastJob> BranchResults::before(const CommitPlace& place,
 // An acceptance ends once retention may have deleted a later result, which could have used it up.
 std::vector<PastJob> BranchResults::accepted_since(WallTime time, const std::string& branch) const {
   return select("accepted = 1 AND created > $6 AND branch <> $5 AND $7 IN (branch, $5)",
-                {std::max(time, retained_since(sql_)), branch}, "sequence DESC", kMostAcceptances);
+                {std::max(time, retained_since(sql_, series_[0].text())), branch}, "sequence DESC",
+                kMostAcceptances);
 }
 
 std::optional<PastJob> BranchResults::newest_result(std::string_view condition, Values more) const {

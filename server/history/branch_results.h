@@ -29,6 +29,8 @@ class BranchResults {
 
   std::optional<PastJob> newest() const;
   std::optional<PastJob> of_commit(const std::string& commit) const;
+  // That of the first of them that has one.
+  std::optional<PastJob> of_any_commit(const std::vector<std::string>& commits) const;
   std::optional<PastJob> before(const CommitPlace& place, std::int64_t sequence) const;
 
   // The newest jobs submitted after `time` whose acceptances apply to `branch`: its own, or for the

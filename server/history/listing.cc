@@ -71,11 +71,12 @@ std::string_view without_extension(std::string_view word) {
 void add_word(Filter& filter, std::string_view text) {
   // As ranges, the prefixes are found in indexes, which leaves less to do for each row.
   const std::string prefix = lower_case(text);
-  filter.require(R"((model_name ILIKE {0} ESCAPE '!' OR target ILIKE {0} ESCAPE '!'
-                     OR branch ILIKE {0} ESCAPE '!' OR sequence IN (
+  filter.require(R"((caseless(model_name) LIKE {0} ESCAPE '!'
+                     OR caseless(target) LIKE {0} ESCAPE '!'
+                     OR caseless(branch) LIKE {0} ESCAPE '!' OR sequence IN (
                        SELECT sequence FROM jobs WHERE id BETWEEN {1} AND {2} UNION ALL
                        SELECT sequence FROM jobs WHERE lower(commit_id) BETWEEN {1} AND {2})))",
-                 substring_pattern(text), prefix, prefix + kLastCharacter);
+                 substring_pattern(prefix), prefix, prefix + kLastCharacter);
 }
 
 void add_search(Filter& filter, const std::string& text) {

@@ -15,7 +15,7 @@ namespace {
 bool is_own_host(const HostPolicy& host_policy, const std::string& host) {
   if (host.empty()) return false;
   return is_loopback(host) || (host_policy.beyond_loopback && is_numeric_host(host)) ||
-         (host_policy.certificate && host_policy.certificate->is_for(host)) ||
+         (host_policy.certificate && host_policy.certificate->current()->is_for(host)) ||
          host == host_in(host_policy.url) ||
          std::ranges::count(host_policy.hosts, host, host_in) > 0;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "server/access/identity.h"
+#include "server/access/certificate.h"
 #include "server/http/exchange.h"
 
 namespace paddock::server {
@@ -16,7 +16,7 @@ namespace paddock::server {
 struct HostPolicy {
   bool https = false;  // As browsers see it, which may be through a proxy.
   bool beyond_loopback = false;
-  std::optional<TlsIdentity> certificate;
+  std::shared_ptr<Certificate> certificate;
   std::string url;                 // What people open, if it is not the daemon's own address.
   std::vector<std::string> hosts;  // Further names.
 

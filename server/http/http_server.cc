@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,7 @@
 
 #include "core/support/error.h"
 #include "core/support/strings.h"
+#include "server/common/log.h"
 #include "server/common/refusal.h"
 
 namespace paddock::server {
@@ -71,24 +73,52 @@ std::string head_of(const HttpResponse& response, bool keep_alive) {
   return head + "\r\n";
 }
 
-std::optional<asio::ssl::context> tls_context(const std::optional<TlsIdentity>& identity) {
-  if (!identity) return std::nullopt;
-  asio::ssl::context context(asio::ssl::context::tls_server);
-  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
-  context.use_certificate_chain(asio::buffer(identity->chain()));
-  context.use_private_key(asio::buffer(identity->key()), asio::ssl::context::pem);
+std::shared_ptr<asio::ssl::context> tls_context(const TlsIdentity& identity) {
+  auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+  SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
+  context->use_certificate_chain(asio::buffer(identity.chain()));
+  context->use_private_key(asio::buffer(identity.key()), asio::ssl::context::pem);
   return context;
 }
+
+// The context for a certificate that may be renewed. One thread at a time calls it.
+class TlsContexts {
+ public:
+  explicit TlsContexts(std::shared_ptr<Certificate> certificate)
+      : certificate_(std::move(certificate)),
+        identity_(certificate_ ? certificate_->current() : nullptr),
+        context_(identity_ ? tls_context(*identity_) : nullptr) {}
+
+  // Null without TLS.
+  std::shared_ptr<asio::ssl::context> latest() {
+    if (!certificate_) return nullptr;
+    const std::shared_ptr<const TlsIdentity> identity = certificate_->refresh();
+    try {
+      if (std::exchange(identity_, identity) != identity) context_ = tls_context(*identity);
+    } catch (const boost::system::system_error& error) {
+      log::warning("HTTP kept the old certificate: {}", error.what());
+    }
+    return context_;
+  }
+
+ private:
+  std::shared_ptr<Certificate> certificate_;
+  std::shared_ptr<const TlsIdentity> identity_;
+  std::shared_ptr<asio::ssl::context> context_;
+};
 
 }  // namespace
 
 // Runs on a strand of its own. Whatever goes wrong with the socket is thrown, and ends it.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
-  HttpConnection(tcp::socket socket, std::optional<asio::ssl::context>& tls,
+  HttpConnection(tcp::socket socket, std::shared_ptr<asio::ssl::context> tls,
                  const HttpHandler& handler, Duration time_limit)
-      : tcp_(std::move(socket)), handler_(handler), time_limit_(time_limit) {
-    if (tls) tls_.emplace(tcp_, *tls);
+      : tcp_(std::move(socket)),
+        tls_context_(std::move(tls)),
+        handler_(handler),
+        time_limit_(time_limit) {
+    if (tls_context_) tls_.emplace(tcp_, *tls_context_);
   }
 
   void start() {
@@ -205,6 +235,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   beast::tcp_stream tcp_;
+  std::shared_ptr<asio::ssl::context> tls_context_;
   std::optional<asio::ssl::stream<beast::tcp_stream&>> tls_;
   beast::flat_buffer buffer_;
   const HttpHandler& handler_;
@@ -216,7 +247,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
 class HttpServer::Listener {
  public:
   explicit Listener(const Settings& settings)
-      : tls_(tls_context(settings.tls)),
+      : tls_(settings.tls),
         time_limit_(settings.client_time_limit),
         acceptor_(threads_, tcp::endpoint(asio::ip::make_address(settings.host), settings.port)),
         port_(acceptor_.local_endpoint().port()) {}
@@ -259,14 +290,14 @@ class HttpServer::Listener {
       connections_.erase(weakest);
     }
     const auto connection =
-        std::make_shared<HttpConnection>(std::move(socket), tls_, *handler_, time_limit_);
+        std::make_shared<HttpConnection>(std::move(socket), tls_.latest(), *handler_, time_limit_);
     connections_.push_back(connection);
     connection->start();
   }
 
   // Connections use these, and last as long as the threads.
   std::unique_ptr<const HttpHandler> handler_;
-  std::optional<asio::ssl::context> tls_;
+  TlsContexts tls_;
   Duration time_limit_;
 
   asio::thread_pool threads_{kHttpThreads};

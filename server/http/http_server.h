@@ -3,10 +3,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 
-#include "server/access/identity.h"
+#include "server/access/certificate.h"
 #include "server/common/clock.h"
 #include "server/http/exchange.h"
 
@@ -19,7 +18,7 @@ class HttpServer {
   struct Settings {
     std::string host;  // Numeric.
     std::uint16_t port = 0;
-    std::optional<TlsIdentity> tls;
+    std::shared_ptr<Certificate> tls;
     // For the whole head of a request, and for each piece of a body in either direction.
     Duration client_time_limit{};
   };

@@ -131,8 +131,8 @@ HttpExchange begin_upload(const Service& service, const Caller& caller, const Ht
   v1::UploadRequest request;
   read_query(http.query,
              {{"project", request.mutable_project()}, {"sha256", request.mutable_sha256()}});
+  request.set_size_bytes(http.body_bytes.value_or(0));
   const std::shared_ptr<BlobUpload> upload = service.upload(caller, request);
-  upload->expect(http.body_bytes.value_or(0));
   return {.take = [upload](std::string_view piece) { upload->append(piece); },
           .respond = [upload] { return json_response(upload->finish()); }};
 }

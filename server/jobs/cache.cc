@@ -70,11 +70,12 @@ std::optional<Result> find_result(Sql& sql, const std::string& key,
   return result;
 }
 
-void keep_result(Sql& sql, const std::string& key, const Result& result, WallTime now) {
+void keep_result(Sql& sql, const std::string& key, const std::string& project, const Result& result,
+                 WallTime now) {
   sql.execute(
-      "INSERT INTO results VALUES ($1, $2, $3) ON CONFLICT (key) DO UPDATE SET result = $2, made = "
-      "$3",
-      {key, result, now});
+      "INSERT INTO results (key, result, made, project) VALUES ($1, $2, $3, $4) "
+      "ON CONFLICT (key) DO UPDATE SET result = $2, made = $3, project = $4",
+      {key, result, now, project});
 }
 
 }  // namespace paddock::server

@@ -21,6 +21,7 @@ std::string run_key(const std::string& compile_key, const v1::Device& device);
 // A result that has lost any of its blobs is not found.
 std::optional<Result> find_result(Sql& sql, const std::string& key,
                                   const ProjectBlobs& project_blobs, const std::string& project);
-void keep_result(Sql& sql, const std::string& key, const Result& result, WallTime now);
+void keep_result(Sql& sql, const std::string& key, const std::string& project, const Result& result,
+                 WallTime now);
 
 }  // namespace paddock::server

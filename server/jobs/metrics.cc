@@ -71,7 +71,7 @@ struct Metrics::Families {
   Registry registry;
   Counter& submitted = add("paddock_jobs_submitted_total", "Jobs accepted.").Add({});
   Family<Counter>& refused = add("paddock_jobs_refused_total", "Submits that were over a limit.",
-                                 "limit", {"queue", "token"});
+                                 "limit", {"queue", "token", "storage"});
   Family<Counter>& finished = add("paddock_jobs_finished_total", "Jobs finished, by final state.",
                                   "state", {"succeeded", "failed", "cancelled"});
   Family<Counter>& cache_hits =

@@ -71,6 +71,13 @@ std::optional<std::string> find_fault_in_self_test(const Lease& lease,
   return "it gave wrong outputs for the known-answer job";
 }
 
+v1::RunResult farm_fault(const std::string& cause) {
+  v1::RunResult result;
+  result.mutable_fault()->set_kind(v1::Fault::FARM);
+  result.mutable_fault()->set_cause(cause);
+  return result;
+}
+
 }  // namespace
 
 // Handing out leases.
@@ -194,8 +201,9 @@ void RunDispatcher::complete(const std::string& lease_id, const v1::RunResult& r
   }
   std::optional<v1::File> log;
   if (!result.log().empty()) {
-    log = make_file("target.log", project_blobs.blobs().put(result.log()));
-    project_blobs.add(lease->project(), {log->blob()}, Durability::Disposable);
+    Blobs::Writer writer(project_blobs.blobs());
+    writer.append(result.log());
+    log = make_file("target.log", project_blobs.commit(writer, {.project = lease->project()}));
   }
   end_run(*lease, result, log);
 }
@@ -255,17 +263,26 @@ void RunDispatcher::lose_run(Sql& sql, JobRecord& record, const v1::Device& devi
   }
 }
 
+// Its devices go first, so that a call that it has left waiting is granted nothing. The signal ends
+// such calls.
+void RunDispatcher::lose_worker(const std::string& worker, const std::string& cause) const {
+  for (const Lease& lease : workflow_.database().write_disposable([&](Sql& sql) {
+         forget_worker(sql, worker);
+         sql.notify(kRunsTopic);
+         return all_leases(sql);
+       })) {
+    if (lease.holder().device().worker() == worker) complete(lease.id(), farm_fault(cause));
+  }
+}
+
 // Deadlines.
 
 void RunDispatcher::expire_leases() const {
   const WallTime now = workflow_.now();
-  v1::RunResult result;
-  result.mutable_fault()->set_kind(v1::Fault::FARM);
   for (const Lease& lease :
        workflow_.database().read([&](Sql& sql) { return leases_expired_at(sql, now); })) {
     const bool overdue = from_microseconds(lease.deadline()) <= now;
-    result.mutable_fault()->set_cause(overdue ? "it ignored the time limit" : "it fell silent");
-    complete(lease.id(), result);
+    complete(lease.id(), farm_fault(overdue ? "it ignored the time limit" : "it fell silent"));
   }
 }
 

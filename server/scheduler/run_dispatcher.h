@@ -45,6 +45,8 @@ class RunDispatcher {
   std::optional<Lease> find(const std::string& lease_id) const;
   void complete(const std::string& lease_id, const v1::RunResult& result) const;
 
+  // Forgets a worker that is known to be dead, and ends its leases as faults of the farm.
+  void lose_worker(const std::string& worker, const std::string& cause) const;
   void expire_leases() const;
   // Forgets silent devices. Adds a note to the runs that no device serves, and later fails them.
   void sweep() const;

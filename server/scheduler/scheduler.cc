@@ -108,14 +108,22 @@ Job Scheduler::submit(v1::JobSpec spec, const std::string& request_id, const Sub
       log::write(log::Level::Info, "submitted, " + asked.model().name(), fresh.job.id());
     });
     workflow_.reuse_compile(sql, record, tools);
-    if (!is_final(record.job.state())) check_limits(sql, submitter);
+    if (!is_final(record.job.state())) check_limits(sql, submitter, asked.project());
     keys.place = place_commit(sql, asked, lineage, record.sequence, workflow_.now());
     add_job(sql, record, keys);
     return std::move(record.job);
   });
 }
 
-void Scheduler::check_limits(Sql& sql, const Submitter& submitter) const {
+void Scheduler::check_limits(Sql& sql, const Submitter& submitter,
+                             const std::string& project) const {
+  const v1::Project storage = workflow_.project_blobs().quotas().read(sql, project);
+  try {
+    require_room_for_job(storage);
+  } catch (const Refusal&) {
+    workflow_.metrics().count_refusal("storage");
+    throw;
+  }
   const auto refuse = [&](const char* limit, const std::string& cause) {
     workflow_.metrics().count_refusal(limit);
     throw Refusal(Refusal::Reason::OverLimit, cause + "; submit again when some have finished");
@@ -210,6 +218,14 @@ void Scheduler::complete(const std::string& lease_id, const v1::RunResult& resul
   // A worker that this daemon has stopped is not at fault, and the next start retries its run.
   if (settings_.alone) refuse_from(Phase::Stopped);
   dispatcher_.complete(lease_id, result);
+}
+
+void Scheduler::lose_worker(const std::string& worker, const std::string& cause) {
+  try {
+    dispatcher_.lose_worker(worker, cause);
+  } catch (const std::exception& error) {
+    log::error("cannot end the leases of worker {}: {}", worker, error.what());
+  }
 }
 
 // Operators.

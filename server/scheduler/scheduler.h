@@ -74,6 +74,8 @@ class Scheduler {
   // Renews this daemon's claims, and acts on the deadlines that have passed.
   void sweep();
 
+  // The worker has died. Its runs are tried again at once, or else when their leases expire.
+  void lose_worker(const std::string& worker, const std::string& cause);
   void expect_no_workers() { dispatcher_.expect_no_devices(); }
   // Takes no more jobs, compiles or runs, and lets those that have started end.
   void drain();
@@ -87,7 +89,7 @@ class Scheduler {
   Database& database() const { return workflow_.database(); }
   void refuse_from(Phase phase) const;
   void recover() const;
-  void check_limits(Sql& sql, const Submitter& submitter) const;
+  void check_limits(Sql& sql, const Submitter& submitter, const std::string& project) const;
   void attempt(const std::function<void()>& action);
 
   SchedulerSettings settings_;

@@ -209,7 +209,7 @@ void StepRunner::store(const std::string& claim, Step& step) {
     if (step.request.has_check()) {
       record_check(sql, record, response);
     } else if (response.has_result()) {
-      keep_result(sql, step.cache_key, response.result(), workflow_.now());
+      keep_result(sql, step.cache_key, step.project, response.result(), workflow_.now());
     }
     conclude(sql, record, response);
     return true;
@@ -220,7 +220,7 @@ void StepRunner::store(const std::string& claim, Step& step) {
 void StepRunner::store_known_answer(const Step& step) {
   if (step.response->has_result()) {
     workflow_.database().write([&](Sql& sql) {
-      keep_result(sql, step.cache_key, step.response->result(), workflow_.now());
+      keep_result(sql, step.cache_key, step.project, step.response->result(), workflow_.now());
     });
   }
   const std::string& core = step.request.known_answer();
@@ -238,8 +238,8 @@ void StepRunner::record_check(Sql& sql, const JobRecord& record,
                              : reports::find_failed_check({}, response.result().report());
   record_job(sql, device, failure ? std::optional(failure->cause()) : std::nullopt);
   if (!failure && device.repeatable()) {
-    keep_result(sql, run_key(record.work.compile_key(), device), response.result(),
-                workflow_.now());
+    keep_result(sql, run_key(record.work.compile_key(), device), record.job.spec().project(),
+                response.result(), workflow_.now());
   }
 }
 

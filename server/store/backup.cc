@@ -52,7 +52,9 @@ void require_empty(Sql& sql) {
 
 std::size_t copy_tables(Sql& from, Sql& to) {
   require_empty(to);
-  to.execute("DELETE FROM counters");  // A service that has been emptied still has its own.
+  // A service that has been emptied still has its own.
+  for (const char* table : {"counters", "projects"})
+    to.execute(fmt::format("DELETE FROM {}", table));
   for (const Table& table : backed_up_tables()) {
     for_each_row(from, table, [&](const Row& row) {
       to.execute(fmt::format("INSERT INTO {} VALUES ({}) ON CONFLICT DO NOTHING", table.name,

@@ -14,8 +14,16 @@ namespace paddock::server {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+bool is_sha256(const std::string& text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+}  // namespace
+
 std::string checked_sha256(const std::string& text) {
-  if (text.size() != 64 || text.find_first_not_of("0123456789abcdef") != std::string::npos) {
+  if (!is_sha256(text)) {
     throw Refusal(Refusal::Reason::Invalid, "a blob's name is 64 lower-case hexadecimal digits");
   }
   return text;
@@ -37,7 +45,8 @@ void Blobs::Writer::append(std::string_view bytes) {
   size_ += bytes.size();
 }
 
-v1::Blob Blobs::Writer::commit(const std::string& expected_sha256) {
+v1::Blob Blobs::Writer::commit(const std::string& expected_sha256,
+                               const std::function<void(const v1::Blob&)>& admit) {
   v1::Blob blob;
   blob.set_sha256(hash_.finish());
   blob.set_size_bytes(size_);
@@ -45,7 +54,11 @@ v1::Blob Blobs::Writer::commit(const std::string& expected_sha256) {
     throw Refusal(Refusal::Reason::Damaged, fmt::format("the bytes have the hash {}, not {}",
                                                         blob.sha256(), expected_sha256));
   }
-  if (blobs_.announce_) blobs_.announce_(blob);
+  if (admit) admit(blob);
+  if (blobs_.announce_) {
+    open_file(blobs_.drafts_ / blob.sha256(), O_WRONLY | O_CREAT);
+    blobs_.announce_(blob);
+  }
   blobs_.store_->put(blob.sha256(), draft_);
   return blob;
 }
@@ -100,8 +113,20 @@ void Blobs::remove(const std::string& sha256) const { store_->remove(checked_sha
 
 fs::path Blobs::new_draft_path() const { return drafts_ / random_id(); }
 
+std::vector<std::string> Blobs::noted_blobs() const {
+  std::vector<std::string> names;
+  for (const auto& draft : fs::directory_iterator(drafts_)) {
+    std::error_code is_no_folder;
+    for (const auto& note : fs::directory_iterator(draft, is_no_folder)) {
+      if (is_sha256(note.path().filename())) names.push_back(note.path().filename());
+    }
+  }
+  return names;
+}
+
 void Blobs::discard_drafts() const {
-  for (const auto& draft : fs::directory_iterator(drafts_)) fs::remove_all(draft);
+  std::error_code ignored;  // What a step has made unremovable must not stop the daemon.
+  for (const auto& draft : fs::directory_iterator(drafts_)) fs::remove_all(draft, ignored);
 }
 
 }  // namespace paddock::server

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/support/bytes.h"
 #include "core/support/data_file.h"
@@ -34,7 +35,9 @@ class Blobs {
     void append(std::string_view bytes);
     std::uint64_t size() const { return size_; }
     // Bytes that lack the expected hash, if one is given, are a Refusal.
-    v1::Blob commit(const std::string& expected_sha256 = {});
+    // So is whatever `admit` throws, which sees the blob before the store does.
+    v1::Blob commit(const std::string& expected_sha256 = {},
+                    const std::function<void(const v1::Blob&)>& admit = {});
 
    private:
     const Blobs& blobs_;
@@ -66,10 +69,13 @@ class Blobs {
   void check_reach() const { store_->size_of(sha256({})); }
 
   // For a process that may be killed, so that another can clear up after it: its drafts go to a
-  // folder of its own, and it announces each blob just before storing it.
+  // folder of its own. With `announce`, it notes each blob there and announces it before storing
+  // it.
   void track_writes(std::filesystem::path drafts, std::function<void(const v1::Blob&)> announce);
   std::filesystem::path new_draft_path() const;
-  // Removes what killed writers left. No other process may be writing.
+  // The names of the blobs that killed writers noted, and so may have stored.
+  std::vector<std::string> noted_blobs() const;
+  // Removes what else they left. No other process may be writing.
   void discard_drafts() const;
 
  private:

@@ -34,6 +34,14 @@ void Sql::notify(std::string topic) {
   if (std::ranges::count(topics_, topic) == 0) topics_.push_back(std::move(topic));
 }
 
+void Database::write_if_possible(const std::function<void(Sql&)>& body) {
+  try {
+    write_disposable(body);
+  } catch (const Refusal& refusal) {
+    if (!refusal.is_transient()) throw;
+  }
+}
+
 void Sql::announce_commit(Signals& signals) const {
   for (const auto& action : actions_) action();
   for (const std::string& topic : topics_) signals.raise(topic);

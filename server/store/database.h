@@ -1,7 +1,8 @@
 // The SQL database that holds all of a service's state: SQLite or PostgreSQL.
 //
-// Statements are written once, in what both engines take, with $1, $2, ... for their values. Each
-// domain keeps its own queries; schema.cc has the tables.
+// Statements are written once, in what both engines take, with $1, $2, ... for their values. To
+// ignore case, they say `caseless(text) LIKE pattern`, with a pattern in lower case. Each domain
+// keeps its own queries; schema.cc has the tables.
 #pragma once
 
 #include <cstddef>
@@ -141,6 +142,9 @@ class Database {
       return body(sql);
     });
   }
+
+  // For bookkeeping on the side of a read, which must go on when the disk is full.
+  void write_if_possible(const std::function<void(Sql&)>& body);
 
   Signals& signals() { return signals_; }
 

@@ -1,4 +1,5 @@
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <thread>
 
@@ -16,7 +17,7 @@ namespace paddock::server {
 namespace {
 
 constexpr std::size_t kPostgresConnections = 8;
-constexpr int kTriesAfterDeadlocks = 5;
+constexpr int kTriesOfTransaction = 5;
 constexpr Duration kListenerPause{100};
 
 // From the catalog pg_type.
@@ -30,9 +31,19 @@ constexpr auto kBeginWrite =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'";
 constexpr auto kBeginRead = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
-struct Deadlock : Refusal {
-  explicit Deadlock(const std::string& detail)
-      : Refusal(Reason::Unavailable, "the daemon's database is busy", detail) {}
+// The transaction has been undone, and may well succeed at once if it is run again.
+struct Retry : Refusal {
+  Retry(const std::string& cause, const std::string& detail)
+      : Refusal(Reason::Unavailable, cause, detail) {}
+};
+
+// The URL may name several hosts, or one whose address moves. Connections go to whichever takes
+// writes.
+struct Primary {
+  std::string url;
+  // Counts the times that a server has turned out to take no more writes. It may still answer
+  // reads, with old data, so every connection from before then is made anew.
+  std::atomic<std::uint64_t> failovers = 0;
 };
 
 using Reply = std::unique_ptr<PGresult, void (*)(PGresult*)>;
@@ -53,13 +64,19 @@ Value read_cell(const PGresult* reply, int row, int column) {
 // No message quotes the URL, which may hold a password.
 class PostgresConnection {
  public:
-  explicit PostgresConnection(const std::string& url) {
-    // Later settings win, so the URL may change any of these.
-    const std::array<const char*, 8> keys = {
-        "connect_timeout",  "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
-        "application_name", "dbname",           "client_encoding", nullptr};
-    const std::array<const char*, 8> values = {"5",        "15000",     "5",    "5",
-                                               "paddockd", url.c_str(), "UTF8", nullptr};
+  explicit PostgresConnection(Primary& primary) : primary_(primary), failovers_(primary.failovers) {
+    // Later settings win, so the URL may change any of those before it.
+    const std::array<const char*, 9> keys = {"connect_timeout",
+                                             "tcp_user_timeout",
+                                             "keepalives_idle",
+                                             "keepalives_interval",
+                                             "application_name",
+                                             "target_session_attrs",
+                                             "dbname",
+                                             "client_encoding",
+                                             nullptr};
+    const std::array<const char*, 9> values = {
+        "5", "15000", "5", "5", "paddockd", "read-write", primary.url.c_str(), "UTF8", nullptr};
     handle_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
     if (is_lost()) fail(nullptr);
     PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);
@@ -67,16 +84,17 @@ class PostgresConnection {
 
   PGconn* get() const { return handle_.get(); }
   bool is_lost() const { return PQstatus(handle_.get()) != CONNECTION_OK; }
+  bool is_outdated() const { return failovers_ != primary_.failovers; }
 
   void run_script(const std::string& script) { check(PQexec(handle_.get(), script.c_str())); }
 
   // The server may have restarted since this connection was last used.
   void begin(const char* script) {
+    if (is_outdated()) reconnect();
     try {
       run_script(script);
     } catch (const Refusal&) {
-      PQreset(handle_.get());
-      if (is_lost()) fail(nullptr);
+      reconnect();
       run_script(script);
     }
   }
@@ -98,12 +116,19 @@ class PostgresConnection {
       sizes.push_back(static_cast<int>(value.text().size()));
       is_binary.push_back(is_bytes ? 1 : 0);
     }
-    return check(PQexecParams(handle_.get(), std::string(sql).c_str(),
-                              static_cast<int>(values.size()), types.data(), data.data(),
-                              sizes.data(), is_binary.data(), 0));
+    // ILIKE would convert its pattern again for every row.
+    const std::string text = boost::replace_all_copy(std::string(sql), "caseless(", "lower(");
+    return check(PQexecParams(handle_.get(), text.c_str(), static_cast<int>(values.size()),
+                              types.data(), data.data(), sizes.data(), is_binary.data(), 0));
   }
 
  private:
+  void reconnect() {
+    failovers_ = primary_.failovers;
+    PQreset(handle_.get());
+    if (is_lost()) fail(nullptr);
+  }
+
   Reply check(PGresult* result) const {
     Reply reply(result, PQclear);
     const ExecStatusType status = PQresultStatus(result);
@@ -117,18 +142,24 @@ class PostgresConnection {
   [[noreturn]] void fail(const char* sql_state) const {
     const std::string detail = boost::trim_copy(std::string(PQerrorMessage(handle_.get())));
     const std::string_view code = sql_state == nullptr ? "08" : sql_state;
-    if (code.starts_with("40")) throw Deadlock(detail);
+    if (code.starts_with("40")) throw Retry("the daemon's database is busy", detail);
+    if (code == "25006") {
+      if (!is_outdated()) ++primary_.failovers;
+      throw Retry("the daemon's database takes no writes", detail);
+    }
     if (code == "53100") {
       throw Refusal(Refusal::Reason::OverLimit, "the disk of the daemon's database is full",
                     detail);
     }
-    for (const std::string_view passing : {"08", "25006", "25P03", "53", "55P03", "57", "58"}) {
+    for (const std::string_view passing : {"08", "25P03", "53", "55P03", "57", "58"}) {
       if (!code.starts_with(passing)) continue;
       throw Refusal(Refusal::Reason::Unavailable, "the daemon cannot use its database", detail);
     }
     throw internal_error("cannot use the PostgreSQL database: {}", detail);
   }
 
+  Primary& primary_;
+  std::uint64_t failovers_;
   std::unique_ptr<PGconn, void (*)(PGconn*)> handle_{nullptr, PQfinish};
 };
 
@@ -173,12 +204,13 @@ class PostgresTransaction final : public Sql {
   PostgresConnection& connection_;
 };
 
-// Raises what other daemons notify, until the connection is lost.
-void relay_notices(const std::string& url, Signals& signals, const std::stop_token& stop) {
-  PostgresConnection connection(url);
+// Raises what other daemons notify, until the connection is lost or outdated.
+void relay_notices(Primary& primary, Signals& signals, const std::stop_token& stop) {
+  PostgresConnection connection(primary);
   connection.run_script("LISTEN paddock");
   signals.raise_all();  // For whatever happened while nobody listened.
-  while (!stop.stop_requested() && PQconsumeInput(connection.get()) != 0) {
+  while (!stop.stop_requested() && !connection.is_outdated() &&
+         PQconsumeInput(connection.get()) != 0) {
     while (PGnotify* notice = PQnotifies(connection.get())) {
       signals.raise(notice->extra);
       PQfreemem(notice);
@@ -191,13 +223,14 @@ void relay_notices(const std::string& url, Signals& signals, const std::stop_tok
 class PostgresDatabase final : public Database {
  public:
   explicit PostgresDatabase(const std::string& url)
-      : connections_(kPostgresConnections,
-                     [url] { return std::make_unique<PostgresConnection>(url); }) {
+      : primary_{url}, connections_(kPostgresConnections, [this] {
+          return std::make_unique<PostgresConnection>(primary_);
+        }) {
     migrate();
-    listener_ = std::jthread([this, url](const std::stop_token& stop) {
+    listener_ = std::jthread([this](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
         try {
-          relay_notices(url, signals(), stop);
+          relay_notices(primary_, signals(), stop);
         } catch (const std::exception&) {  // Transactions meet the same trouble, and report it.
           std::this_thread::sleep_for(kListenerPause);
         }
@@ -227,8 +260,8 @@ class PostgresDatabase final : public Database {
       PostgresTransaction transaction(*connection);
       try {
         transaction.perform(access == Access::Read ? kBeginRead : kBeginWrite, body);
-      } catch (const Deadlock&) {
-        if (tries == kTriesAfterDeadlocks) throw;
+      } catch (const Retry&) {
+        if (tries == kTriesOfTransaction) throw;
         continue;
       }
       connection.reset();
@@ -237,6 +270,7 @@ class PostgresDatabase final : public Database {
     }
   }
 
+  Primary primary_;
   ConnectionPool<PostgresConnection> connections_;
   std::jthread listener_;
 };

@@ -1,5 +1,7 @@
 #include "server/store/project_blobs.h"
 
+#include <map>
+
 #include "transport/sha256.h"
 
 namespace paddock::server {
@@ -9,6 +11,7 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
 constexpr int kBlobsPerBatch = 200;
+constexpr std::chrono::hours kFreshFor{12};
 
 void gather_blobs(const Message& message, std::vector<v1::Blob>& blobs) {
   if (message.GetDescriptor() == v1::Report::descriptor()) return;  // It is large, and has none.
@@ -31,6 +34,10 @@ void gather_blobs(const Message& message, std::vector<v1::Blob>& blobs) {
   }
 }
 
+void mark_released(Sql& sql, const std::string& sha256) {
+  sql.execute("INSERT INTO released_blobs VALUES ($1) ON CONFLICT DO NOTHING", {sha256});
+}
+
 }  // namespace
 
 std::vector<v1::Blob> blobs_in(const Message& message) {
@@ -39,42 +46,80 @@ std::vector<v1::Blob> blobs_in(const Message& message) {
   return blobs;
 }
 
-// A blob may be written again just as `collect` removes it. Under the blob's lock, either that
-// sees the new row, or this sees that the blob has gone.
+std::optional<v1::Project> ProjectBlobs::storage_for(const Holding& wanted) const {
+  return database_.read([&](Sql& sql) -> std::optional<v1::Project> {
+    if (sql.first("SELECT 1 FROM holdings WHERE sha256 = $1 AND project = $2",
+                  {wanted.sha256, wanted.project})) {
+      return std::nullopt;
+    }
+    return quotas_.read(sql, wanted.project);
+  });
+}
+
+// The project is locked once it has been counted, so uploads that end together see each other.
+v1::Blob ProjectBlobs::commit(Blobs::Writer& writer, const Holding& holding, Quota quota) const {
+  return writer.commit(holding.sha256, [&](const v1::Blob& blob) {
+    database_.write([&](Sql& sql) {
+      const std::uint64_t added = record(sql, holding.project, {blob});
+      if (quota == Quota::Waived || added == 0) return;
+      v1::Project before = quotas_.read(sql, holding.project);
+      before.set_stored_bytes(before.stored_bytes() - added);
+      require_room_for_file(before, added);
+    });
+  });
+}
+
+// A blob may be written again just as `remove_released` removes it. Under the blob's lock, either
+// that sees the new row, or this sees that the blob has gone.
 void ProjectBlobs::add(const std::string& project, const std::vector<v1::Blob>& blobs,
                        Durability durability) const {
-  record(project, blobs, durability);
+  if (blobs.empty()) return;
+  database_.write([&](Sql& sql) {
+    sql.set_durability(durability);
+    record(sql, project, blobs);
+  });
   for (const v1::Blob& blob : blobs) {
     if (!blobs_.contains(blob)) throw BlobCollected(blob.sha256());
   }
 }
 
-void ProjectBlobs::record(const std::string& project, const std::vector<v1::Blob>& blobs,
-                          Durability durability) const {
-  if (blobs.empty()) return;
-  database_.write([&](Sql& sql) {
-    sql.set_durability(durability);
-    for (const v1::Blob& blob : blobs) {
-      sql.lock(blob.sha256());
-      sql.execute(
-          "INSERT INTO holdings (sha256, project, size, last_used) VALUES ($1, $2, $3, $4) "
-          "ON CONFLICT (sha256, project) DO UPDATE SET last_used = $4",
-          {blob.sha256(), project, blob.size_bytes(), clock_()});
+void ProjectBlobs::add_leftovers(const std::string& project,
+                                 const std::vector<v1::Blob>& blobs) const {
+  if (!blobs.empty()) database_.write_disposable([&](Sql& sql) { record(sql, project, blobs); });
+}
+
+std::uint64_t ProjectBlobs::record(Sql& sql, const std::string& project,
+                                   const std::vector<v1::Blob>& blobs) const {
+  std::uint64_t added = 0;
+  for (const v1::Blob& blob : blobs) {
+    sql.lock(blob.sha256());
+    if (sql.execute("UPDATE holdings SET last_used = $3 WHERE sha256 = $1 AND project = $2",
+                    {blob.sha256(), project, clock_()}) == 1) {
+      continue;
     }
-  });
+    sql.execute("INSERT INTO holdings (sha256, project, size, last_used) VALUES ($1, $2, $3, $4)",
+                {blob.sha256(), project, blob.size_bytes(), clock_()});
+    added += blob.size_bytes();
+  }
+  Quotas::count_bytes(sql, project, static_cast<std::int64_t>(added));
+  return added;
 }
 
 std::optional<v1::Blob> ProjectBlobs::find(const std::string& project,
                                            const std::string& sha256) const {
   const std::optional<Row> row = database_.read([&](Sql& sql) {
-    return sql.first("SELECT size FROM holdings WHERE sha256 = $1 AND project = $2",
+    return sql.first("SELECT size, last_used FROM holdings WHERE sha256 = $1 AND project = $2",
                      {checked_sha256(sha256), project});
   });
   if (!row) return std::nullopt;
   v1::Blob blob;
   blob.set_sha256(sha256);
   blob.set_size_bytes(static_cast<std::uint64_t>(row->front().integer()));
-  return blobs_.contains(blob) ? std::optional(blob) : std::nullopt;
+  if (!blobs_.contains(blob)) return std::nullopt;
+  if (row->at(1).time() + kFreshFor < clock_()) {
+    database_.write_if_possible([&](Sql& sql) { renew(sql, project, blob); });
+  }
+  return blob;
 }
 
 bool ProjectBlobs::has(const std::string& project, const v1::Blob& blob) const {
@@ -90,30 +135,50 @@ bool ProjectBlobs::renew(Sql& sql, const std::string& project, const v1::Blob& b
          (blobs_.is_remote() || blobs_.contains(blob));
 }
 
-// In two steps, so that a crash between them leaves neither a row without its blob nor a blob that
+// Removal is a second step, so that a crash leaves neither a row without its blob nor a blob that
 // no row names.
-bool ProjectBlobs::collect(WallTime cutoff) const {
-  const std::vector<Row> released = database_.write([&](Sql& sql) {
-    for (const Row& row :
-         sql.query("DELETE FROM holdings WHERE last_used < $1 AND sha256 IN "
-                   "(SELECT sha256 FROM holdings WHERE last_used < $1 LIMIT $2) RETURNING sha256",
-                   {cutoff, kBlobsPerBatch})) {
-      sql.execute("INSERT INTO released_blobs VALUES ($1) ON CONFLICT DO NOTHING", row);
+void ProjectBlobs::release(const std::vector<Holding>& holdings, WallTime cutoff) const {
+  if (holdings.empty()) return;
+  database_.write([&](Sql& sql) {
+    std::map<std::string, std::int64_t> freed;
+    for (const auto& [project, sha256] : holdings) {
+      const std::optional<Row> gone = sql.first(
+          "DELETE FROM holdings WHERE sha256 = $1 AND project = $2 AND last_used < $3 "
+          "RETURNING size",
+          {sha256, project, cutoff});
+      if (!gone) continue;
+      mark_released(sql, sha256);
+      freed[project] += gone->front().integer();
     }
-    return sql.query("SELECT sha256 FROM released_blobs");
+    for (const auto& [project, bytes] : freed) Quotas::count_bytes(sql, project, -bytes);
   });
+}
+
+void ProjectBlobs::release_strays(const std::vector<std::string>& names) const {
+  if (names.empty()) return;
+  database_.write([&](Sql& sql) {
+    for (const std::string& sha256 : names) mark_released(sql, sha256);
+  });
+}
+
+void ProjectBlobs::remove_released(const std::stop_token& stop) const {
   const std::string mark = sha256(kMarkerBlob);
-  for (const Row& row : released) {
-    database_.write_disposable([&](Sql& sql) {
-      const std::string& sha256 = row[0].text();
-      sql.lock(sha256);
-      if (sha256 != mark && !sql.first("SELECT 1 FROM holdings WHERE sha256 = $1", row)) {
-        blobs_.remove(sha256);
-      }
-      sql.execute("DELETE FROM released_blobs WHERE sha256 = $1", row);
+  while (!stop.stop_requested()) {
+    const std::vector<Row> released = database_.read([](Sql& sql) {
+      return sql.query("SELECT sha256 FROM released_blobs LIMIT $1", {kBlobsPerBatch});
     });
+    if (released.empty()) return;
+    for (const Row& row : released) {
+      database_.write_disposable([&](Sql& sql) {
+        const std::string& sha256 = row[0].text();
+        sql.lock(sha256);
+        if (sha256 != mark && !sql.first("SELECT 1 FROM holdings WHERE sha256 = $1", row)) {
+          blobs_.remove(sha256);
+        }
+        sql.execute("DELETE FROM released_blobs WHERE sha256 = $1", row);
+      });
+    }
   }
-  return !released.empty();
 }
 
 }  // namespace paddock::server

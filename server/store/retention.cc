@@ -5,7 +5,7 @@
 #include "core/support/sleep.h"
 #include "server/common/log.h"
 #include "server/store/queue.h"
-#include "store/records.pb.h"
+#include "server/store/unnamed_blobs.h"
 
 namespace paddock::server {
 namespace {
@@ -14,6 +14,9 @@ constexpr int kJobsPerBatch = 200;
 constexpr Duration kClockSkew = std::chrono::minutes(1);
 constexpr Duration kLongestPause = std::chrono::hours(1);
 constexpr Duration kShortestPause = std::chrono::seconds(1);
+// How long a blob that no job names waits for one.
+constexpr Duration kLongestWait = std::chrono::days(1);
+constexpr Duration kWaitWhenPruning = std::chrono::minutes(10);
 
 // $1 is the cutoff, and $2 the state SUCCEEDED. Each `+ 0` keeps planners on the index of series.
 constexpr std::string_view kIsExpired = R"(
@@ -24,51 +27,42 @@ constexpr std::string_view kIsExpired = R"(
       AND later.sequence > jobs.sequence AND later.action = jobs.action AND later.state + 0 = $2
       AND (later.commit_time + 0, later.first_sequence) >= (jobs.commit_time, jobs.first_sequence))))";
 
-// Submitting a job renews its blobs, so only a job older than the cutoff can hold older ones.
-// Returns whether it was deleted.
-bool delete_or_renew(Sql& sql, const Value& sequence, const ProjectBlobs& project_blobs,
-                     WallTime cutoff) {
-  if (sql.execute(fmt::format("DELETE FROM jobs WHERE sequence = $3 AND {}", kIsExpired),
-                  {cutoff, v1::Job::SUCCEEDED, sequence}) == 1) {
-    return true;
-  }
-  for (const Row& row :
-       sql.query("SELECT job, work FROM job_bodies WHERE sequence = $1", {sequence})) {
-    const auto job = row[0].message<v1::Job>();
-    for (const auto& blobs : {blobs_in(job), blobs_in(row[1].message<Work>())}) {
-      for (const v1::Blob& blob : blobs) project_blobs.renew(sql, job.spec().project(), blob);
-    }
-  }
-  return false;
+// Below, an empty project stands for all.
+
+std::string counter_of(const std::string& project) {
+  return project.empty() ? "retained_since" : "retained_since " + project;
 }
 
-// Returns false if it was stopped before it had seen every old job.
-bool delete_expired_jobs(Database& database, const ProjectBlobs& project_blobs, WallTime cutoff,
-                         const std::stop_token& stop) {
+std::size_t delete_expired_jobs(Database& database, const std::string& project, WallTime cutoff,
+                                const std::stop_token& stop) {
+  database.write([&](Sql& sql) {
+    sql.execute(
+        "INSERT INTO counters VALUES ($1, $2) "
+        "ON CONFLICT (name) DO UPDATE SET value = $2 WHERE counters.value < $2",
+        {counter_of(project), cutoff});
+  });
   std::size_t deleted = 0;
   for (Value after = 0; !stop.stop_requested();) {
     const std::vector<Row> old = database.read([&](Sql& sql) {
       return sql.query(
-          "SELECT sequence FROM jobs WHERE sequence > $1 AND created < $2 ORDER BY sequence LIMIT "
-          "$3",
-          {after, cutoff + kClockSkew, kJobsPerBatch});
+          "SELECT sequence FROM jobs WHERE sequence > $1 AND created < $2 AND $3 IN ('', project) "
+          "ORDER BY sequence LIMIT $4",
+          {after, cutoff + kClockSkew, project, kJobsPerBatch});
     });
-    if (old.empty()) {
-      if (deleted > 0) log::info("retention: deleted {} jobs", deleted);
-      return true;
-    }
+    if (old.empty()) break;
     deleted += database.write([&](Sql& sql) {
       return static_cast<std::size_t>(std::ranges::count_if(old, [&](const Row& row) {
-        return delete_or_renew(sql, row[0], project_blobs, cutoff);
+        return sql.execute(fmt::format("DELETE FROM jobs WHERE sequence = $3 AND {}", kIsExpired),
+                           {cutoff, v1::Job::SUCCEEDED, row[0]}) == 1;
       }));
     });
     after = old.back()[0];
   }
-  return false;
+  return deleted;
 }
 
-void drop_indexes(Sql& sql, WallTime cutoff) {
-  sql.execute("DELETE FROM results WHERE made < $1", {cutoff});
+void drop_indexes(Sql& sql, const std::string& project, WallTime cutoff) {
+  sql.execute("DELETE FROM results WHERE made < $1 AND $2 IN ('', project)", {cutoff, project});
   sql.execute(
       "DELETE FROM series WHERE last_used < $1 AND NOT EXISTS (SELECT 1 FROM jobs "
       "WHERE project = series.project AND model_name = series.model_name "
@@ -81,33 +75,44 @@ void drop_indexes(Sql& sql, WallTime cutoff) {
 
 void collect_garbage(Database& database, const ProjectBlobs& project_blobs, WallTime cutoff,
                      const std::stop_token& stop) {
-  database.write([&](Sql& sql) {
-    sql.execute(
-        "INSERT INTO counters VALUES ('retained_since', $1) "
-        "ON CONFLICT (name) DO UPDATE SET value = $1 WHERE counters.value < $1",
-        {cutoff});
-  });
-  if (!delete_expired_jobs(database, project_blobs, cutoff, stop)) return;
-  database.write([&](Sql& sql) { drop_indexes(sql, cutoff); });
-  while (!stop.stop_requested() && project_blobs.collect(cutoff)) {
+  if (const std::size_t deleted = delete_expired_jobs(database, {}, cutoff, stop); deleted > 0) {
+    log::info("retention: deleted {} jobs", deleted);
   }
+  database.write([&](Sql& sql) { drop_indexes(sql, {}, cutoff); });
+  const WallTime unused_since = std::max<WallTime>(cutoff, project_blobs.now() - kLongestWait);
+  release_unnamed_blobs(database, project_blobs, {}, unused_since, stop);
+  project_blobs.remove_released(stop);
 }
 
-WallTime retained_since(Sql& sql) {
-  const std::optional<Row> row =
-      sql.first("SELECT value FROM counters WHERE name = 'retained_since'");
-  return row ? row->front().time() : WallTime();
+std::size_t prune_project(Database& database, const ProjectBlobs& project_blobs,
+                          const std::string& project, WallTime cutoff) {
+  ensure(!project.empty(), "no project is named");
+  const std::size_t deleted = delete_expired_jobs(database, project, cutoff, {});
+  database.write([&](Sql& sql) { drop_indexes(sql, project, cutoff); });
+  release_unnamed_blobs(database, project_blobs, project, project_blobs.now() - kWaitWhenPruning,
+                        {});
+  return deleted;
 }
 
-void keep_collecting(Database& database, const ProjectBlobs& project_blobs, Duration retention,
-                     const std::stop_token& stop) {
+WallTime retained_since(Sql& sql, const std::string& project) {
+  return sql
+      .query("SELECT MAX(value) FROM counters WHERE name IN ($1, $2)",
+             {counter_of({}), counter_of(project)})[0][0]
+      .time();
+}
+
+void keep_collecting(Database& database, const ProjectBlobs& project_blobs,
+                     std::optional<Duration> retention, const std::stop_token& stop) {
+  const Duration pause =
+      std::clamp(retention.value_or(kLongestPause), kShortestPause, kLongestPause);
   while (!stop.stop_requested()) {
     try {
-      collect_garbage(database, project_blobs, wall_time() - retention, stop);
+      collect_garbage(database, project_blobs, retention ? wall_time() - *retention : WallTime(),
+                      stop);
     } catch (const std::exception& error) {
       log::error("retention: {}", error.what());
     }
-    sleep_unless_stopped(std::clamp(retention, kShortestPause, kLongestPause), stop);
+    sleep_unless_stopped(pause, stop);
   }
 }
 

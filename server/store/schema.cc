@@ -141,8 +141,20 @@ constexpr std::string_view kCommitPlaces = R"(
     ON jobs (project, model_name, target, branch, commit_time, first_sequence, sequence);
 )";
 
+constexpr std::string_view kQuotas = R"(
+  CREATE TABLE projects (
+    name   TEXT PRIMARY KEY,
+    stored BIGINT NOT NULL,  -- The sum of its holdings' sizes.
+    quota  BIGINT NOT NULL   -- 0 is no limit, and -1 the daemon's default.
+  );
+  INSERT INTO projects SELECT project, SUM(size), -1 FROM holdings GROUP BY project;
+
+  -- Empty for the known-answer jobs, and for the results from before this column.
+  ALTER TABLE results ADD COLUMN project TEXT NOT NULL DEFAULT '';
+)";
+
 // Only ever append.
-constexpr std::array kMigrations = {kFirstTables, kCommitPlaces};
+constexpr std::array kMigrations = {kFirstTables, kCommitPlaces, kQuotas};
 
 constexpr std::array kBackedUpTables = {Table{"counters", "name"},
                                         Table{"jobs", "sequence"},
@@ -153,6 +165,7 @@ constexpr std::array kBackedUpTables = {Table{"counters", "name"},
                                         Table{"leases", "id"},
                                         Table{"results", "key"},
                                         Table{"holdings", "sha256, project"},
+                                        Table{"projects", "name"},
                                         Table{"tokens", "id"}};
 
 }  // namespace

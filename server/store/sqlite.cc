@@ -68,8 +68,8 @@ class SqliteConnection {
     if (const auto found = prepared_.find(sql); found != prepared_.end())
       return found->second.get();
     if (prepared_.size() == kMaxPreparedStatements) prepared_.clear();
-    // Only SQLite's LIKE ignores case, so statements say ILIKE.
-    const std::string text = boost::replace_all_copy(std::string(sql), " ILIKE ", " LIKE ");
+    // SQLite's LIKE ignores case by itself.
+    const std::string text = boost::replace_all_copy(std::string(sql), "caseless(", "(");
     sqlite3_stmt* statement = nullptr;
     check(sqlite3_prepare_v2(handle_.get(), text.c_str(), -1, &statement, nullptr));
     prepared_.emplace(sql, Statement(statement, sqlite3_finalize));

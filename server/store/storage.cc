@@ -64,8 +64,9 @@ Storage::Storage(const StorageSettings& settings, Role role)
                     : open_sqlite(folder_.path() / kDatabaseFile, folder_.durability())),
       blobs_(folder_.path() / "blobs", folder_.durability(),
              settings.bucket ? s3_blob_store(*settings.bucket, folder_.path()) : nullptr),
-      project_blobs_(*database_, blobs_) {
+      project_blobs_(*database_, blobs_, wall_time, Quotas(settings.project_quota)) {
   if (role == Role::Reader) return;
+  project_blobs_.release_strays(blobs_.noted_blobs());
   blobs_.discard_drafts();
   if (settings.folder || settings.is_shared()) check_that_blobs_belong(settings);
 }

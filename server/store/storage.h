@@ -18,6 +18,7 @@ struct StorageSettings {
   std::optional<std::filesystem::path> folder;
   std::string postgres_url;
   std::optional<Bucket> bucket;
+  std::uint64_t project_quota = 0;  // In bytes, unless a project has its own. Zero is no limit.
 
   bool is_shared() const { return !postgres_url.empty(); }
 };

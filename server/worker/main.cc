@@ -1,4 +1,3 @@
-#include <array>
 #include <csignal>
 #include <optional>
 #include <thread>
@@ -7,7 +6,6 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <unistd.h>
 
 #include "core/support/error.h"
 #include "core/support/file.h"
@@ -16,18 +14,13 @@
 #include "server/common/messages.h"
 #include "server/common/program.h"
 #include "server/process/event_loop.h"
+#include "server/process/sandbox.h"
 #include "server/worker/slot.h"
 #include "server/worker/worker_file.h"
 #include "transport/access.h"
 
 namespace paddock::server {
 namespace {
-
-std::string default_name() {
-  std::array<char, 256> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}-{}", host.data(), ::getpid());
-}
 
 struct WorkerFlags {
   std::string server = "127.0.0.1:7420";
@@ -48,7 +41,7 @@ WorkerFile find_devices(const WorkerFlags& flags) {
                                             std::filesystem::absolute(*flags.file).parent_path())
                         : only_emulators(flags.slots, flags.trusted, flags.emulates_npus);
   if (!flags.name.empty()) file.name = flags.name;
-  if (file.name.empty()) file.name = default_name();
+  if (file.name.empty()) file.name = process_name();
   for (Slot& slot : file.slots) {
     slot.device.set_worker(file.name);
     *slot.device.add_tools() = make_tool("worker", program_version());
@@ -120,6 +113,7 @@ int worker_main(int argc, char** argv) {
         .remedy("Write the server as grpcs://HOST:PORT, or leave out --ca-file.");
   }
   if (flags.token_file) flags.credentials.token = read_token_file(*flags.token_file);
+  warn_of_weak_sandbox();
   run_worker(flags);
   return 0;
 }

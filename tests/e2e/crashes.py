@@ -25,12 +25,13 @@ PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCo
 
 
 class Service:
-    """One daemon for each folder. Each call goes to any of them."""
+    """One daemon for each folder, and on each of any `ports`. Each call goes to any of them."""
 
-    def __init__(self, folders, *flags):
+    def __init__(self, folders, *flags, ports=None):
         self.folders = folders
         self.flags = ("--log-format", "json", *flags)
-        self.daemons = [Daemon(folder, *self.flags) for folder in folders]
+        self.ports = ports or [0] * len(folders)
+        self.daemons = [self.start(index) for index in range(len(folders))]
         self.connect = functools.cache(Api)
 
     def __enter__(self):
@@ -40,12 +41,15 @@ class Service:
         for daemon in self.daemons:
             daemon.__exit__(*error)
 
+    def start(self, index):
+        return Daemon(self.folders[index], *self.flags, listen=f"127.0.0.1:{self.ports[index]}")
+
     def kill_and_restart(self, index):
         victim = self.daemons[index].process
         victim.kill()
         finish(victim, -9)
         wait_until(lambda: not processes(victim))
-        self.daemons[index] = Daemon(self.folders[index], *self.flags)
+        self.daemons[index] = self.start(index)
 
     def persist(self, action):
         deadline = time.monotonic() + TIMEOUT_S
@@ -88,7 +92,7 @@ class Service:
             yield from (json.loads(line) for line in lines if line.startswith("{"))
 
 
-def survive(service, blows):
+def survive(service, blows, jobs=JOBS):
     """Deals the blows evenly over the jobs, and checks that each job ends once, and rightly."""
     model, inputs = service.upload(MODEL), service.upload(INPUTS)
     kinds = [
@@ -105,9 +109,9 @@ def survive(service, blows):
         assert service.call("SubmitJob", **request).id == job.id
 
     with ThreadPoolExecutor(CLIENTS) as clients:
-        tasks = [clients.submit(see_through, n) for n in range(JOBS)]
+        tasks = [clients.submit(see_through, n) for n in range(jobs)]
         for dealt, blow in enumerate(blows):
-            due = (dealt + 0.5) * JOBS / (len(blows) + 1)
+            due = (dealt + 0.5) * jobs / (len(blows) + 1)
             wait_until(lambda due=due: sum(task.done() for task in tasks) >= due)
             time.sleep(random.uniform(0, 0.05))
             blow()
@@ -123,4 +127,4 @@ def survive(service, blows):
         files[n % len(kinds)].add(tuple(file.blob.sha256 for file in made))
     assert [len(variants) for variants in files.values()] == [1] * len(kinds)
     endings = [line["job"] for line in service.log() if line["message"] == "succeeded"]
-    assert len(endings) == len(set(endings)) > JOBS / 2
+    assert len(endings) == len(set(endings)) > jobs / 2

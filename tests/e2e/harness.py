@@ -44,6 +44,13 @@ def processes(leader):
     return [command for command in commands if command]
 
 
+def children(process):
+    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+    with contextlib.suppress(OSError):
+        return [int(pid) for file in lists for pid in file.read_text().split()]
+    return []
+
+
 def has_qemu(leader):
     return any("mps3-an547" in command for command in processes(leader))
 

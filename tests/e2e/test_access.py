@@ -2,8 +2,10 @@
 
 import copy
 import hashlib
+import json
 import os
 import subprocess
+import time
 from dataclasses import dataclass
 from types import SimpleNamespace
 from urllib.parse import urlencode
@@ -157,6 +159,9 @@ def cases(ours):
         Case("ListSeries", READERS, {"project": OURS}, "OK"),
         Case("ListTargets", READERS, {}, "OK"),
         Case("ListWorkers", READERS, {}, "OK"),
+        Case("ListProjects", READERS, {}, "OK"),
+        Case("SetQuota", set(), {"project": OURS, "quota_bytes": 1}, "PERMISSION_DENIED"),
+        Case("PruneProject", {"ADMIN"}, {"project": OURS, "keep_days": 1}, "PERMISSION_DENIED"),
         Case("CreateToken", {"ADMIN"}, {"token": token}, "PERMISSION_DENIED"),
         Case("ListTokens", {"ADMIN"}, {}, "OK"),
         Case("RevokeToken", {"ADMIN"}, {"id": ours.spare.id}, "NOT_FOUND"),
@@ -204,6 +209,7 @@ def test_another_projects_admin_learns_and_changes_nothing(secure, ours):
         waiting.id,
         ours.spare.id,
         "secret_",
+        "stored_bytes",
         "held: true",
     )
     for case in cases(ours):
@@ -279,6 +285,39 @@ def test_revoking_a_token_ends_its_watch(secure, ours):
         list(watch)
 
 
+def test_a_token_expires_with_its_watch_and_makes_none_that_outlasts_it(secure, ours):
+    def creation(api, **fields):
+        return attempt(api, "CreateToken", token={"name": "n", "role": "VIEWER", **fields})[0]
+
+    soon = {"seconds": int(time.time()) + 3}
+    brief = secure.grpc_as(secure.token("ADMIN", expires=soon).secret)
+    watch = brief.call("WatchJob", id=ours.running.id)
+    assert [creation(brief), creation(brief, expires=soon)] == ["PERMISSION_DENIED", "OK"]
+    with pytest.raises(grpc.RpcError, match="expired at 20"):
+        list(watch)
+    assert secure.http_as(brief.token).call("GetServer").status == 401
+    for seconds in (soon["seconds"], 2**62):
+        assert creation(secure.admin, expires={"seconds": seconds}) == "INVALID_ARGUMENT"
+
+
+def test_the_list_of_tokens_shows_expiry_and_last_use(secure, monkeypatch):
+    def token_command(*words):
+        return paddock("token", *words, "--server", f"grpcs://{secure.address}").stdout
+
+    def listed():
+        tokens = map(json.loads, token_command("list", "--json").splitlines())
+        return next(token for token in tokens if token["name"] == "a month")
+
+    monkeypatch.setenv("PADDOCK_TOKEN", secure.admin.token)
+    monkeypatch.setenv("PADDOCK_CA_FILE", str(secure.cert))
+    secret = token_command("create", "a month", "--role", "viewer", "--expires-in", 30).strip()
+    assert "last_used" not in listed()
+    own = secure.grpc_as(secret).call("GetServer").caller
+    assert own.expires.seconds - own.last_used.seconds == pytest.approx(30 * 86400, abs=600)
+    (line,) = (line for line in token_command("list").splitlines() if "a month" in line)
+    assert line.split()[-2:] == [listed()["last_used"], listed()["expires"]]
+
+
 def test_a_quota_holds_one_token_and_no_other(secure):
     limited = secure.grpc_as(secure.token("SUBMITTER", max_unfinished_jobs=1).secret)
     first = submit(limited, "RUN", "quota")
@@ -315,6 +354,25 @@ def test_https_answers_to_its_certificates_names(secure):
     assert http.get("/metrics", **own).status == 200
     assert http.get("/metrics", **{**own, "Origin": "http://paddock.test"}).status == 403
     assert http.get("/metrics", Host="other.test").status == 403
+
+
+def test_a_renewed_certificate_is_served_once_its_key_has_come(tmp_path):
+    def answers_under(cert):
+        grpcs = ("--server", f"grpcs://{daemon.address}")
+        variables = {"PADDOCK_TOKEN": daemon.admin.token, "PADDOCK_CA_FILE": str(cert)}
+        finish(start("paddock", "jobs", *grpcs, env=os.environ | variables), 0)
+        return Http(daemon.http, ca_file=cert).get("/healthz").status == 200
+
+    new_cert, new_key = make_certificate(tmp_path / "new")
+    with SecureDaemon(tmp_path, "--workers", 0) as daemon:
+        old_cert = daemon.cert.rename(tmp_path / "old.pem")
+        assert answers_under(old_cert)
+        daemon.cert.symlink_to(new_cert)
+        assert answers_under(old_cert)
+        new_key.rename(tmp_path / "key.pem")
+        assert answers_under(new_cert)
+        daemon.admin.call("GetServer")  # A connection from before goes on.
+    assert (tmp_path / "paddockd.log").read_text().count("is not the key") == 1
 
 
 def test_a_token_file_is_replaced_by_a_new_secret_and_stays_revoked(tmp_path):

@@ -8,13 +8,12 @@ import random
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from api import Api
-from harness import INPUTS, MODEL, Daemon, finish, has_qemu, processes, start, wait_until
+from harness import INPUTS, MODEL, Daemon, children, finish, has_qemu, processes, start, wait_until
 
 JOBS = 200
 WORKERS = 4
@@ -52,13 +51,6 @@ def named(message, field):
 def outputs_of(job):
     assert named(job, "state") == "SUCCEEDED", job.failure
     return next(file.blob.sha256 for file in job.artifacts if file.name == "outputs.npz")
-
-
-def children(process):
-    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
-    with contextlib.suppress(OSError):
-        return [int(pid) for file in lists for pid in file.read_text().split()]
-    return []
 
 
 def test_labels_choose_among_the_devices_of_a_worker_file(tmp_path, hire):

@@ -12,9 +12,9 @@ import pytest
 
 from api import Api
 from crashes import KILLS, Service, survive
-from harness import MODEL, Daemon, finish, has_qemu, processes, start, wait_until
+from harness import MODEL, Daemon, children, finish, has_qemu, processes, start, wait_until
 from http_api import Http
-from programs import PADDOCKD, TIMEOUT_S
+from programs import PADDOCK, PADDOCKD, TIMEOUT_S
 
 
 def submit(api, action="COMPILE", **fields):
@@ -77,6 +77,41 @@ def test_a_low_limit_on_open_files_is_raised(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
     assert raised == min(hard, 65536)
+
+
+def test_a_local_worker_that_dies_is_noticed_at_once_with_its_signal(tmp_path, frozen_qemu):
+    """The lease outlasts the test, so no attempt ends by expiring."""
+    flags = ("--lease", 10 * TIMEOUT_S, "--attempts", 2)
+    with Daemon(tmp_path, *flags) as daemon, Api(daemon.address) as api:
+        job = submit(api, "RUN")
+        for attempt, blow in enumerate((signal.SIGKILL, signal.SIGABRT), 1):
+            wait_until(lambda n=attempt: api.call("GetJob", id=job.id).attempts == n)
+            (worker,) = children(daemon.process)
+            os.kill(worker, blow)
+        cause = api.finished(job.id).failure.cause
+    assert cause == "attempt 2 failed on worker local: it was ended by signal 6 (Aborted)"
+    assert "attempt 1 failed on worker local: it was ended by signal 9" in (
+        (tmp_path / "paddockd.log").read_text()
+    )
+
+
+@pytest.mark.parametrize("target", ["cortex-m55", "cortex-m4"])
+def test_a_run_is_the_same_under_a_limit_on_the_size_of_files(daemon, target):
+    command = ["prlimit", f"--fsize={8 << 20}", PADDOCK, "run", MODEL, "--target", target, "--json"]
+    limited = json.loads(subprocess.check_output(command, timeout=TIMEOUT_S))
+    assert limited["output_check"]["passed"]
+    assert limited["profile"] == daemon.report("run", MODEL, "--target", target)["profile"]
+
+
+def test_a_file_over_that_limit_is_refused_by_name(tmp_path):
+    with Daemon(tmp_path) as daemon, Api(daemon.address) as api:
+        wait_until(api.devices)
+        (worker,) = children(daemon.process)
+        resource.prlimit(worker, resource.RLIMIT_FSIZE, (4096, 4096))
+        assert "raise the worker's `ulimit -f`" in api.finished(submit(api, "RUN").id).failure.cause
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (2 << 20, 2 << 20))
+        with pytest.raises(grpc.RpcError, match="ulimit -f"):
+            api.send("Upload", [{"chunk": bytes(1 << 20)}] * 3)
 
 
 def test_a_model_that_the_disk_has_damaged_is_uploaded_again(tmp_path):

@@ -1,6 +1,6 @@
 # The queue, the pools and the store. It has no gRPC, so that ThreadSanitizer can run it.
 paddock_test(service_test
-  SOURCES baseline_test.cc farm_test.cc pool_test.cc scheduler_test.cc
+  SOURCES baseline_test.cc farm_test.cc pool_test.cc quota_test.cc scheduler_test.cc
           service_test.cc store_test.cc
   USES paddock_jobs)
 

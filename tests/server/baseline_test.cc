@@ -101,6 +101,14 @@ TEST_F(BaselineTest, IsNotMovedByAnOldCommitThatComesLate) {
   EXPECT_EQ(baseline_of({"topic", "t1"}), "m3");
 }
 
+TEST_F(BaselineTest, IsTheNearestAncestorHoweverFarBack) {
+  for (const char* commit : {"m1", "m2", "m3"}) check({"main", commit});
+  std::vector<std::string> ancestors;
+  for (int n = 0; n < 149; ++n) ancestors.push_back(fmt::format("t{}", n));
+  ancestors.insert(ancestors.end(), {"M2", "m1"});
+  EXPECT_EQ(baseline_of({"topic", "t", 1000, ancestors}), "m2");
+}
+
 TEST_F(BaselineTest, IsNotHeldByACommitFromTheFuture) {
   check({.branch = "main", .commit = "m1", .age = -1000h});
   check({.branch = "main", .commit = "m2", .age = 0h});
@@ -188,8 +196,15 @@ TEST_F(BaselineTest, AVersion1DatabaseGetsTheOrderOfItsCommits) {
     }
     return cells;
   };
+  const auto stored_bytes = [&] {
+    return storage.database().read(
+        [](Sql& sql) { return Quotas().read(sql, "default").stored_bytes(); });
+  };
   const std::vector<std::int64_t> expected = places();
+  const std::uint64_t expected_bytes = stored_bytes();
   storage.database().write([&](Sql& sql) {
+    sql.execute("DROP TABLE projects");
+    sql.execute("ALTER TABLE results DROP COLUMN project");
     sql.execute("DROP INDEX jobs_by_place");
     sql.execute("ALTER TABLE jobs DROP COLUMN commit_time");
     sql.execute("ALTER TABLE jobs DROP COLUMN first_sequence");
@@ -199,6 +214,7 @@ TEST_F(BaselineTest, AVersion1DatabaseGetsTheOrderOfItsCommits) {
 
   const Storage migrated(place, Storage::Role::Reader);
   EXPECT_EQ(places(), expected);
+  EXPECT_EQ(stored_bytes(), expected_bytes);
   for (const Job& stored : jobs) EXPECT_EQ(job(stored.id()).DebugString(), stored.DebugString());
   EXPECT_EQ(baseline_of({"topic", "t1"}), "m2");
   EXPECT_EQ(baseline_of({"topic", "t1", 1000, {"m1"}}), "m1");

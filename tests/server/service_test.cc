@@ -381,11 +381,14 @@ TEST_F(ServiceTest, RetentionSparesLiveJobsAndBaselinesWithTheirFiles) {
   *spec.mutable_model() = make_file("net.pt2", upload("live"));
   const Job live = job(submit_and_compile());
   const v1::Blob of_two_projects = upload("shared");
+  v1::JobSpec theirs = spec;
+  theirs.set_project("other");
+  *theirs.mutable_model() = make_file("net.pt2", upload("shared", "other"));
+  scheduler->submit(theirs);
   const v1::Blob mark = upload(std::string(kMarkerBlob));
 
   collect_after(std::chrono::days(29));
   EXPECT_TRUE(exists(superseded.id()));
-  upload("shared", "other");
   collect_after(std::chrono::days(2));
   for (const Job& gone : {superseded, failed}) {
     EXPECT_FALSE(exists(gone.id()));

@@ -32,9 +32,9 @@ TEST_F(StoreTest, KeepsValuesAsTheyAreWhenOpenedAgain) {
   const std::string text = "'); DROP TABLE jobs; -- $1 \xc3\xa8";
   const std::string bytes("\0\\x\xff", 4);
   database().write([&](Sql& sql) {
-    sql.execute("INSERT INTO results VALUES ($3, $1, $2)",
+    sql.execute("INSERT INTO results VALUES ($3, $1, $2, '')",
                 {Value::of_bytes(bytes), INT64_MIN, text});
-    sql.execute("INSERT INTO results VALUES ('', $1, 0)", {Result()});
+    sql.execute("INSERT INTO results VALUES ('', $1, 0, '')", {Result()});
   });
   storage.emplace(place);
   const std::vector<Row> rows =

@@ -24,6 +24,7 @@ Command compare_command();
 Command targets_command();
 Command workers_command();
 Command token_command();
+Command project_command();
 Command doctor_command();
 
 Command plan_command();

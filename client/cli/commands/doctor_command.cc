@@ -85,9 +85,10 @@ void examine_server(const DaemonFlags& flags, client::Client& client, const Find
   if (!server.has_caller()) return findings.good("token", "the daemon needs none");
   const v1::Token& token = server.caller();
   const std::string text =
-      fmt::format("'{}' is {} in {}", token.name(), in_words(v1::Token::Role_Name(token.role())),
+      fmt::format("'{}' is {} in {}{}", token.name(), in_words(v1::Token::Role_Name(token.role())),
                   token.projects().empty() ? "every project"
-                                           : fmt::to_string(fmt::join(token.projects(), ", ")));
+                                           : fmt::to_string(fmt::join(token.projects(), ", ")),
+                  token.has_expires() ? " until " + timestamp_text(token.expires()) : "");
   const bool submits = token.role() == v1::Token::SUBMITTER || token.role() == v1::Token::ADMIN;
   submits ? findings.good("token", text)
           : findings.warn("token", text + ", so it cannot submit jobs");

@@ -1,4 +1,6 @@
 // `paddock token`, for a daemon's admins.
+#include <chrono>
+#include <ctime>
 #include <limits>
 #include <memory>
 
@@ -11,12 +13,15 @@
 namespace paddock::cli {
 namespace {
 
+constexpr int kMostDaysOfLife = 36'500;
+
 struct TokenFlags {
   DaemonFlags daemon;
   std::string name;
   std::string role;
   Words projects;
   std::string max_unfinished_jobs;
+  std::string days;
   std::string id;
 };
 
@@ -33,6 +38,10 @@ v1::Token token_of(const TokenFlags& flags) {
                                           {"admin", v1::Token::ADMIN}}));
   for (const std::string& project : flags.projects)
     token.add_projects(checked_text("--project", project));
+  if (!flags.days.empty()) {
+    const std::chrono::days life(whole_number("--expires-in", flags.days, 1, kMostDaysOfLife));
+    token.mutable_expires()->set_seconds(std::time(nullptr) + std::chrono::seconds(life).count());
+  }
   if (flags.max_unfinished_jobs.empty()) return token;
   token.set_max_unfinished_jobs(whole_number("--max-unfinished-jobs", flags.max_unfinished_jobs, 1,
                                              std::numeric_limits<int>::max()));
@@ -49,10 +58,17 @@ void create_token(const TokenFlags& flags) {
                          made.token().id()));
 }
 
+Cell expiry_of(const v1::Token& token) {
+  if (!token.has_expires()) return "never";
+  const std::string time = timestamp_text(token.expires());
+  return token.expires().seconds() <= std::time(nullptr) ? Cell(time, Style::Red) : Cell(time);
+}
+
 void list_tokens(const TokenFlags& flags) {
   const auto tokens = Connection(flags.daemon).client().tokens().tokens();
   if (flags.daemon.json) return print_json_lines(tokens);
-  Table table("<<<<><<", {"Id", "Name", "Role", "Projects", "Quota", "Created", "Revoked"});
+  Table table("<<<<><<<<", {"Id", "Name", "Role", "Projects", "Quota", "Created", "Last used",
+                            "Expires", "Revoked"});
   for (const v1::Token& token : tokens) {
     table.add(
         {token.id(),
@@ -61,6 +77,8 @@ void list_tokens(const TokenFlags& flags) {
          token.projects().empty() ? "(all)" : fmt::to_string(fmt::join(token.projects(), ", ")),
          token.max_unfinished_jobs() > 0 ? grouped(token.max_unfinished_jobs()) : "",
          timestamp_text(token.created()),
+         token.has_last_used() ? timestamp_text(token.last_used()) : "",
+         expiry_of(token),
          {token.has_revoked() ? timestamp_text(token.revoked()) : "", Style::Red}});
   }
   print(stdout, table.empty() ? "There are no tokens.\n" : table.render(Palette::of(stdout)));
@@ -77,15 +95,6 @@ void revoke_token(const TokenFlags& flags) {
 
 Command token_command() {
   const auto flags = std::make_shared<TokenFlags>();
-  const auto finished = [&flags](Command command, void (*act)(const TokenFlags&)) {
-    add_daemon_flags(command.group(), flags->daemon);
-    command.action = [flags, act] {
-      act(*flags);
-      return ExitStatus::Success;
-    };
-    return command;
-  };
-
   Command create{"create", "Make a token, and print its secret",
                  "Example:\n  paddock token create 'CI of kws' --role submitter --project kws"};
   const FlagGroup group = create.group();
@@ -93,6 +102,7 @@ Command token_command() {
   group.value("--role", "viewer|submitter|worker|admin", flags->role, "What it may do");
   group.value("--project", "NAME", flags->projects, "Only in this one; repeat it for several");
   group.value("--max-unfinished-jobs", "N", flags->max_unfinished_jobs, "Its quota");
+  group.value("--expires-in", "DAYS", flags->days, "Without it, the token lasts until revoked");
 
   const Command list{"list", "List the tokens, without their secrets",
                      "Example:\n  paddock token list"};
@@ -104,8 +114,9 @@ Command token_command() {
           .examples =
               "These need an admin's token in PADDOCK_TOKEN. Example:\n"
               "  paddock token create 'CI of kws' --role submitter --project kws",
-          .subcommands = {finished(create, create_token), finished(list, list_tokens),
-                          finished(revoke, revoke_token)}};
+          .subcommands = {daemon_command(create, flags, create_token),
+                          daemon_command(list, flags, list_tokens),
+                          daemon_command(revoke, flags, revoke_token)}};
 }
 
 }  // namespace paddock::cli

@@ -1,5 +1,6 @@
 """Calls to a daemon, repeated while the network fails."""
 
+import functools
 import hashlib
 import io
 import ipaddress
@@ -69,6 +70,10 @@ class Connection:
         stub = self._channel.unary_unary(path_of(method), serialize, response.FromString)
         return self._retrying(lambda: stub(request, timeout=CALL_SECONDS, metadata=self._metadata))
 
+    @functools.cached_property
+    def _max_upload_bytes(self) -> int:
+        return self.call("GetServer", api_pb2.GetServerRequest(), api_pb2.Server).max_upload_bytes
+
     def upload(self, contents: bytes | Path, project: str) -> job_pb2.Blob:
         """Sends the bytes, unless the project has them already."""
 
@@ -78,6 +83,14 @@ class Connection:
         def chunks() -> Iterator[bytes]:
             with reopen() as source:
                 yield from iter(lambda: source.read(CHUNK_BYTES), b"")
+
+        size = contents.stat().st_size if isinstance(contents, Path) else len(contents)
+        if size > self._max_upload_bytes:
+            name = contents.name if isinstance(contents, Path) else "a file"
+            limit = f"the daemon's --max-upload of {self._max_upload_bytes:,}"
+            raise ServiceError(
+                f"{name} has {size:,} bytes, more than {limit}", "RESOURCE_EXHAUSTED"
+            )
 
         digest = hashlib.sha256()
         for chunk in chunks():
@@ -91,7 +104,7 @@ class Connection:
                 raise
 
         def requests() -> Iterator[api_pb2.UploadRequest]:
-            yield api_pb2.UploadRequest(project=project, sha256=sha256)
+            yield api_pb2.UploadRequest(project=project, sha256=sha256, size_bytes=size)
             yield from (api_pb2.UploadRequest(chunk=chunk) for chunk in chunks())
 
         stub = self._channel.stream_unary(path_of("Upload"), serialize, job_pb2.Blob.FromString)
