@@ -1,4 +1,4 @@
-"""How the daemon bears cached jobs, long histories, large uploads and long lives.
+"""How the daemon bears cached jobs, large uploads and long lives.
 
 It has a durable data folder under TMPDIR, so the figures include waiting for that disk.
 """
@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import itertools
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -20,22 +19,12 @@ from functools import partial
 from pathlib import Path
 
 from api import Api
-from copy_jobs import copy_jobs
 from programs import PADDOCKD, ROOT
-from tables import heading, row
+from tables import heading, median_ms, row
 
 CLIENTS = 64
 LIFE_JOBS = 10_000
-STORED_JOBS = 100_000
 UPLOAD_MB = 500
-LISTS: dict[str, dict[str, object]] = {
-    "no filter": {},
-    "a rare state": {"state": "CANCELLED"},
-    "a series": {"project": "default", "model_name": "model", "target": "cortex-m55"},
-    "a rare branch of a project": {"project": "default", "branch": "rare"},
-    "a search that finds nothing": {"search": "zz"},
-    "the same in a project": {"project": "default", "search": "zz"},
-}
 
 
 @dataclass(frozen=True)
@@ -60,15 +49,6 @@ def serve(data: Path) -> Iterator[Daemon]:
                 yield Daemon(process.pid, address, api)
         finally:
             process.terminate()
-
-
-def median_ms(action: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e3
 
 
 def at_most(name: str, figure: float, limit: float, unit: str) -> bool:
@@ -115,21 +95,10 @@ def cached_jobs(daemon: Daemon) -> Iterator[bool]:
     yield at_most(f"growth over {LIFE_JOBS:,} jobs", growth, 10, "MB")
 
 
-def listing(daemon: Daemon) -> Iterator[bool]:
-    heading(f"A page of {STORED_JOBS:,} jobs, with", "median", "limit")
-    for name, fields in LISTS.items():
-        yield at_most(name, median_ms(partial(daemon.api.call, "ListJobs", **fields), 9), 50, "ms")
-
-
 def main() -> int:
     heading("The daemon", "measured", "limit")
-    with tempfile.TemporaryDirectory() as scratch:
-        data = Path(scratch)
-        with serve(data) as daemon:
-            verdicts = [*upload(daemon), *cached_jobs(daemon)]
-        copy_jobs(data, STORED_JOBS)
-        with serve(data) as daemon:
-            verdicts += listing(daemon)
+    with tempfile.TemporaryDirectory() as scratch, serve(Path(scratch)) as daemon:
+        verdicts = [*upload(daemon), *cached_jobs(daemon)]
     return int(not all(verdicts))
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import statistics
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from programs import Cost, cold_call
@@ -21,6 +23,15 @@ def measure(*arguments: object, repeats: int = REPEATS) -> Cost:
             sys.exit(f"paddock {' '.join(map(str, arguments))} failed:\n{cost.message}")
     wall_s, cpu_s = min(c.wall_s for c in costs), min(c.cpu_s for c in costs)
     return Cost(0, "", wall_s, cpu_s, max(c.peak_bytes for c in costs))
+
+
+def median_ms(action: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3
 
 
 def corpus() -> Iterator[tuple[str, Path, bool]]:
