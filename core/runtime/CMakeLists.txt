@@ -4,6 +4,8 @@ set(runtime_sources
   kernels/convolution_int16.cc kernels/elementwise.cc kernels/formula.cc kernels/formula_float.cc
   kernels/image.cc kernels/matmul.cc kernels/movement.cc kernels/reduction.cc kernels/reference.cc
   kernels/strip.cc)
+list(APPEND runtime_sources
+  kernels/gates.cc kernels/indexing.cc kernels/normalization.cc kernels/terms.cc)
 
 paddock_library(paddock_payload SOURCES payload.cc)
 add_subdirectory(reference)

@@ -19,6 +19,11 @@ class Executor {
   Executor(Payload payload, std::byte* const* arenas, KernelFunction* const* kernels)
       : payload_(payload), arenas_(arenas), kernels_(kernels) {}
 
+  // One with the same kernels, for a payload that is the operand of a step.
+  Executor for_payload(Payload payload, std::byte* const* arenas) const {
+    return {payload, arenas, kernels_};
+  }
+
   // An inference may overwrite its inputs, and writing inputs may overwrite the last outputs.
   std::span<std::byte> bytes_at(const Location& location) const {
     std::byte* base = location.arena == Location::kInPayload

@@ -76,7 +76,23 @@
   X(MatmulDoubleRound, matmul_double_round)                              \
   X(ConvAsymmetric, conv_asymmetric)                                     \
   X(DepthwiseAsymmetric, depthwise_asymmetric)                           \
-  X(QuantizeByDivision, quantize_by_division)
+  X(QuantizeByDivision, quantize_by_division)                            \
+  X(Terms, terms)                                                        \
+  X(Interpolate, interpolate)                                            \
+  X(SumOfSquares, sum_of_squares)                                        \
+  X(Softmax, softmax)                                                    \
+  X(Attention, attention)                                                \
+  X(Gates, gates)                                                        \
+  X(GatesDoubleRound, gates_double_round)                                \
+  X(MatmulShallow, matmul_shallow)                                       \
+  X(SumPool, sum_pool)                                                   \
+  X(ResizeRescaled, resize_rescaled)                                     \
+  X(Pad, pad)                                                            \
+  X(Gather, gather)                                                      \
+  X(Argmax, argmax)                                                      \
+  X(Log, log)                                                            \
+  X(FromFloat16, from_float16)                                           \
+  X(ToFloat16, to_float16)
 
 namespace paddock::runtime {
 

@@ -145,6 +145,8 @@ struct Dequantize {
   std::int32_t zero_point = 0;
 };
 
+// Log, FromFloat16 and ToFloat16 have no parameters. Operands: source, result; all else is float.
+
 // ---- Reductions, pools and resizing.
 
 // Folds the middle axis of [outer, count, inner]. An integer sum is int32, and any other result has

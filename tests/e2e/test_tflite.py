@@ -155,6 +155,32 @@ def test_a_file_that_vela_gets_wrong_is_withheld(run):
     assert not Path("out/model_vela.tflite").exists()
 
 
+@pytest.mark.parametrize("target", ["cortex-m55", "cortex-m4"])
+def test_a_softmax_of_int8_is_one_kernel_with_the_hosts_bytes(run, target):
+    g = RandomGraph(0, "int8")
+    shapes = [(1, 2), (9, 1, 10), (3, 37), (2, 511)]
+    g.outputs = [g.softmax(g.x(*shape, spread=s)) for shape in shapes for s in (0.3, 3, 40)]
+    inputs = g.calls(6)
+    for x in inputs:
+        x[0], x[1] = 127, -128
+        x[1, ..., 0] = 127
+    report, _ = run(g, inputs, "--target", target)
+    kernels = [layer["kernel"].split("_")[1] for layer in report["profile"]["layers"]]
+    assert kernels == ["softmax"] * len(g.outputs)
+    assert report["output_check"]["passed"]
+
+
+def test_a_bundle_holds_the_kernels_inside_attention(run):
+    g = RandomGraph(0, "float32")
+    scores = g.op("BATCH_MATMUL", [g.x(4, 72, 3), g.x(4, 3, 72)], g.y((4, 72, 72)))
+    g.outputs = [g.op("BATCH_MATMUL", [g.softmax(scores), g.x(4, 72, 3)], g.y((4, 72, 3)))]
+    report, _ = run(g, g.calls(1), "--emit", "c")
+    assert [layer["kernel"] for layer in report["profile"]["layers"]] == ["helium_attention"]
+    assert report["output_check"]["passed"]
+    table = Path("out/c/model_kernels.h").read_text()
+    assert all(f"paddock_{name}_kernel" in table for name in ("matmul_float", "reduce_float"))
+
+
 def test_both_files_for_an_npu_hold_one_program_and_run_alike(daemon, run):
     graph, target = classifier("int8"), ("--target", "ethos-u55-128")
     shares = graph.tensor((1, 10), "int8", 1 / 256, -128)

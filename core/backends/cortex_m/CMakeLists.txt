@@ -7,3 +7,4 @@ paddock_library(paddock_cortex_m
 target_sources(paddock_cortex_m PRIVATE
   planned_program.cc split/estimates.cc split/scheduler.cc split/split_program.cc
   split/tile_code.cc)
+target_sources(paddock_cortex_m PRIVATE attention.cc gates.cc product.cc softmax.cc terms.cc walk.cc)

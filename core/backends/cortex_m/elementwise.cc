@@ -1,9 +1,10 @@
-// Sums and products of int8, and the boundary conversions.
+// Sums and products of int8, logarithms, and the boundary conversions.
 #include <utility>
 
 #include "core/backends/cortex_m/quantized.h"
 #include "core/backends/cortex_m/select.h"
 #include "core/backends/cortex_m/view.h"
+#include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/ops.h"
 
 namespace paddock::cortex_m {
@@ -20,6 +21,13 @@ ir::Ints broadcast_pitches(const Combined& combined, std::size_t side) {
     pitches[axis] *= shape[axis] == 1 ? 0 : 1;
   }
   return pitches;
+}
+
+Task map_task(ir::Value node, Kernel kernel) {
+  const ir::Value source = node.operand(0);
+  return {.kernel = kernel,
+          .principal = node,
+          .operands = {{.value = source, .in_place = source.dtype() == Dtype::Float32}}};
 }
 
 }  // namespace
@@ -61,7 +69,15 @@ std::optional<Task> match_binary(ir::Value node, const Fusion& fusion) {
   return task;
 }
 
+std::optional<Task> match_logarithm(ir::Value node, const Fusion&) {
+  return node.is(tosa::kLog) ? std::optional(map_task(node, Kernel::Log)) : std::nullopt;
+}
+
 std::optional<Task> match_conversion(ir::Value node, const Fusion&) {
+  if (node.is(boundary::kCast)) {
+    if (node.dtype() == Dtype::Float16) return map_task(node, Kernel::ToFloat16);
+    if (node.operand(0).dtype() == Dtype::Float16) return map_task(node, Kernel::FromFloat16);
+  }
   if (const auto quantize = quantize_of(node); quantize && node.dtype() == Dtype::Int8) {
     return Task{.kernel = Kernel::Quantize,
                 .principal = node,

@@ -9,7 +9,7 @@
 #include "core/backends/cortex_m/operations.h"
 #include "core/backends/cortex_m/quantized.h"
 #include "core/backends/cortex_m/select.h"
-#include "core/backends/cortex_m/view.h"
+#include "core/backends/cortex_m/walk.h"
 #include "core/ir/tosa/ops.h"
 
 namespace paddock::cortex_m {
@@ -29,11 +29,12 @@ bool ends_another_kernel(ir::Value node, const Fusion& fusion) {
   return tosa::count_macs(source) > 0 || source.is(tosa::kResize);
 }
 
-// An int8 tensor is small, and has faster kernels of its own.
+// An int8 tensor is small, and has faster kernels of its own. So have some of int16.
 bool may_join(ir::Value node, ir::Value root, const Fusion& fusion) {
   return node.shape() == root.shape() && node.dtype() != ir::Dtype::Int8 && operations_of(node) &&
          (fusion.across_operators() || node.origin().node == root.origin().node) &&
-         !fusion.must_be_exact(node) && !ends_another_kernel(node, fusion);
+         !fusion.must_be_exact(node) && !ends_another_kernel(node, fusion) &&
+         !match_terms(node, fusion) && !match_interpolation(node, fusion);
 }
 
 // Up to `limit` nodes that lead to the root and that nothing else needs, the root last.
@@ -70,53 +71,6 @@ std::optional<std::int32_t> constant_bits(ir::Value value) {
   return std::bit_cast<std::int32_t>(tensor->as<float>().front());
 }
 
-// The result's shape as few axes, along each of which every source is whole or is broadcast.
-class Walk {
- public:
-  Walk(const ir::Shape& shape, const ir::Values& sources) {
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] == 1) continue;
-      const auto agrees = [&](ir::Value source) {
-        return (source.shape()[axis] == 1) == (source.shape()[axes_.back().last] == 1);
-      };
-      if (axes_.empty() || !std::ranges::all_of(sources, agrees)) axes_.emplace_back();
-      axes_.back() = {.count = axes_.back().count * shape[axis], .last = axis};
-    }
-  }
-
-  bool fits() const { return axes_.size() <= kLoops; }
-
-  std::array<std::int32_t, 4> counts() const {
-    return for_each_axis(1, [](const Axis& axis) { return axis.count; });
-  }
-
-  runtime::Source source_of(ir::Value value) const {
-    const View view = View::of(value);
-    const auto [outer, middle, line, step] = for_each_axis(0, [&](const Axis& axis) {
-      return view.shape[axis.last] == 1 ? 0 : view.pitches[axis.last];
-    });
-    return {.pitches = {outer, middle, line}, .step = step, .width = int32(size_of(value.dtype()))};
-  }
-
- private:
-  static constexpr std::size_t kLoops = 4;
-
-  struct Axis {
-    std::int64_t count = 1;
-    std::size_t last = 0;  // The innermost of the shape's axes that it stands for.
-  };
-
-  template <typename Figure>
-  std::array<std::int32_t, kLoops> for_each_axis(std::int32_t otherwise, Figure figure) const {
-    std::array<std::int32_t, kLoops> figures;
-    figures.fill(otherwise);
-    std::ranges::transform(axes_, figures.end() - std::ssize(axes_), figure);
-    return figures;
-  }
-
-  std::vector<Axis> axes_;
-};
-
 // Turns nodes into operations, and gives their results slots.
 class FormulaBuilder {
  public:
@@ -138,7 +92,8 @@ class FormulaBuilder {
       Operation& operation = operations.emplace_back(step.operation);
       if (operation.code != Code::Load) continue;
       const ir::Value source = task_.operands[operation.a].value;
-      operation.argument = operation_with(Code::Load, walk.source_of(source)).argument;
+      operation.argument =
+          operation_with(Code::Load, walk.source_of(source.shape(), source.dtype())).argument;
     }
     const bool has_floats = std::ranges::any_of(operations, &Operation::has_floats);
     task_.kernel = has_floats ? runtime::Kernel::FormulaFloat : runtime::Kernel::Formula;
@@ -167,7 +122,7 @@ class FormulaBuilder {
     const bool in_place =
         value.shape() == root_.shape() && size_of(value.dtype()) >= size_of(root_.dtype());
     task_.operands.push_back({.value = value, .in_place = in_place});
-    sources_.push_back(value);
+    sources_.push_back(value.shape());
     return step_of_[value.id()] = add_step(load, {});
   }
 
@@ -225,7 +180,7 @@ class FormulaBuilder {
 
   ir::Value root_;
   Task task_;
-  ir::Values sources_;
+  std::vector<ir::Shape> sources_;
   std::vector<Step> steps_;
   std::map<std::size_t, std::size_t> step_of_;  // By the id of a value.
 };

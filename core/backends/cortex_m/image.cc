@@ -1,11 +1,13 @@
 // Pools and resizing.
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "core/backends/cortex_m/quantized.h"
 #include "core/backends/cortex_m/select.h"
 #include "core/backends/cortex_m/view.h"
 #include "core/ir/tosa/ops.h"
+#include "core/runtime/fused.h"
 
 namespace paddock::cortex_m {
 namespace {
@@ -65,27 +67,36 @@ std::vector<runtime::Sample> samples_of(ir::Value node, std::size_t axis) {
   return samples;
 }
 
-// Whether a bilinear RESIZE of integers and its RESCALE can be done in 32 bits, and keep the dtype.
-bool suits_integer_resize(const Narrowed& narrowed, const Fusion& fusion) {
-  const ir::Value input = narrowed.source.operand(0);
-  const ir::Ints scale = tosa::resize_attributes(narrowed.source).scale;
-  return fusion.is_private(narrowed.source) && !narrowed.rescale.per_channel() &&
-         !narrowed.rescale.double_round && narrowed.node.dtype() == input.dtype() &&
-         scale[0] * scale[2] * narrowing_to(input.dtype(), 0).min >= INT32_MIN;
+// A bilinear RESIZE of integers, less any constant, whose RESCALE can be done in 32 bits.
+struct Interpolated {
+  ir::Value node;
+  std::int32_t offset = 0;
+};
+
+std::optional<Interpolated> match_interpolated(const Narrowed& narrowed, const Fusion& fusion) {
+  Interpolated sums{narrowed.source};
+  if (!fusion.is_private(sums.node) || narrowed.rescale.per_channel() ||
+      narrowed.rescale.double_round)
+    return std::nullopt;
+  if (sums.node.is(tosa::kSub)) {
+    const ir::Tensor* zero = sums.node.operand(1).constant();
+    if (zero == nullptr || zero->elements() != 1) return std::nullopt;
+    sums = {sums.node.operand(0), int32(-zero->int_at(0))};
+  }
+  if (!sums.node.is(tosa::kResize) || !fusion.is_private(sums.node)) return std::nullopt;
+  const ir::Ints scale = tosa::resize_attributes(sums.node).scale;
+  const bool fits =
+      scale[0] * scale[2] * narrowing_to(sums.node.operand(0).dtype(), 0).min >= INT32_MIN;
+  return fits ? std::optional(sums) : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Task> match_pool(ir::Value node, const Fusion& fusion) {
-  if (!node.is(tosa::kAvgPool2d) && !node.is(tosa::kMaxPool2d)) return std::nullopt;
-  const bool is_float = node.dtype() == ir::Dtype::Float32;
-  if (is_float && tosa::nan_mode(node) != tosa::NanMode::Propagate) return std::nullopt;
-  const tosa::Pool attributes = tosa::pool_attributes(node);
-  const std::int64_t width = ir::size_of(node.dtype());
+// The parameters and the source of a node that slides these windows over its first operand.
+std::pair<runtime::Pool, Operand> pool_of(ir::Value node, const tosa::Pool& attributes,
+                                          const Fusion& fusion) {
+  const ir::Dtype dtype = node.operand(0).dtype();
   const View input = furthest_view(node.operand(0), fusion, [&](const View& view) {
-    return view.shape[3] == 1 || view.pitches[3] == width;
+    return view.shape[3] == 1 || view.pitches[3] == ir::size_of(dtype);
   });
-
   const auto axis = [&](std::size_t index) {
     return runtime::PoolAxis{.input_size = int32(input.shape[index + 1]),
                              .input_pitch = int32(input.pitches[index + 1]),
@@ -101,21 +112,72 @@ std::optional<Task> match_pool(ir::Value node, const Fusion& fusion) {
                            .x = axis(1),
                            .channels = int32(input.shape[3]),
                            .input_zero_point = int32(attributes.input_zp),
-                           .narrowing = narrowing_to(node.dtype(), attributes.output_zp)};
+                           .narrowing = narrowing_to(dtype, attributes.output_zp)};
+  return {pool, {.value = input.source}};
+}
+
+bool is_filled_with(ir::Value value, std::int64_t number) {
+  const ir::Tensor* data = value.constant();
+  return data != nullptr && data->is_uniform() && data->int_at(0) == number;
+}
+
+// The windows of a DEPTHWISE_CONV2D that only adds them up, in 32 bits.
+std::optional<tosa::Pool> summed_windows(ir::Value node) {
+  constexpr std::int64_t kMostTaps = 1 << 15;
+  if (!node.is(tosa::kDepthwiseConv2d)) return std::nullopt;
+  const ir::Value weights = node.operand(1);
+  const tosa::Conv conv = tosa::conv_attributes(node);
+  const bool only_adds = weights.dim(3) == 1 && conv.weight_zp == 0 && is_filled_with(weights, 1) &&
+                         is_filled_with(node.operand(2), 0);
+  if (!only_adds || conv.pad != ir::Ints(4) || conv.dilation != ir::Ints{1, 1} ||
+      weights.dim(0) * weights.dim(1) > kMostTaps)
+    return std::nullopt;
+  return tosa::Pool{
+      .kernel = {weights.dim(0), weights.dim(1)}, .stride = conv.stride, .input_zp = conv.input_zp};
+}
+
+}  // namespace
+
+std::optional<Task> match_pool(ir::Value node, const Fusion& fusion) {
+  if (!node.is(tosa::kAvgPool2d) && !node.is(tosa::kMaxPool2d)) return std::nullopt;
+  const bool is_float = node.dtype() == ir::Dtype::Float32;
+  if (is_float && tosa::nan_mode(node) != tosa::NanMode::Propagate) return std::nullopt;
+  auto [pool, source] = pool_of(node, tosa::pool_attributes(node), fusion);
+  source.overlap_distance = pool_overlap_distance(pool, ir::size_of(node.dtype()));
   return Task{.kernel = pool_kernel_for(node),
               .principal = node,
               .parameters = struct_bytes(pool),
-              .operands = {
-                  {.value = input.source, .overlap_distance = pool_overlap_distance(pool, width)}}};
+              .operands = {source}};
+}
+
+std::optional<Task> match_sum_pool(ir::Value node, const Fusion& fusion) {
+  const std::optional<Narrowed> narrowed = match_narrowed(node, fusion);
+  if (!narrowed || narrowed->rescale.per_channel() || narrowed->rescale.double_round ||
+      !fusion.is_private(narrowed->source))
+    return std::nullopt;
+  const std::optional<tosa::Pool> windows = summed_windows(narrowed->source);
+  if (!windows) return std::nullopt;
+  auto [pool, source] = pool_of(narrowed->source, *windows, fusion);
+  pool.narrowing = narrowed->narrowing;
+  const runtime::SumPool sums{.pool = pool,
+                              .scaling = scaling_of(narrowed->rescale),
+                              .source_width = int32(ir::size_of(source.value.dtype())),
+                              .result_width = int32(ir::size_of(node.dtype()))};
+  if (sums.result_width <= sums.source_width)
+    source.overlap_distance = pool_overlap_distance(pool, sums.result_width);
+  return Task{.kernel = Kernel::SumPool,
+              .principal = narrowed->source,
+              .parameters = struct_bytes(sums),
+              .operands = {source}};
 }
 
 std::optional<Task> match_resize(ir::Value node, const Fusion& fusion) {
   const std::optional<Narrowed> narrowed = match_narrowed(node, fusion);
-  const ir::Value resized = narrowed ? narrowed->source : node;
+  const auto sums = narrowed ? match_interpolated(*narrowed, fusion) : std::nullopt;
+  const ir::Value resized = sums ? sums->node : node;
   if (!resized.is(tosa::kResize)) return std::nullopt;
   const ir::Value input = resized.operand(0);
-  if (narrowed ? !suits_integer_resize(*narrowed, fusion) : node.dtype() != input.dtype())
-    return {};
+  if (!sums && node.dtype() != input.dtype()) return std::nullopt;
 
   runtime::Resize resize{.images = int32(input.dim(0)),
                          .image_pitch = int32(View::of(input).pitches[0]),
@@ -123,14 +185,18 @@ std::optional<Task> match_resize(ir::Value node, const Fusion& fusion) {
                          .width = int32(ir::size_of(input.dtype()))};
   Kernel kernel = tosa::resize_attributes(resized).bilinear ? Kernel::ResizeBilinearFloat
                                                             : Kernel::ResizeNearest;
-  if (narrowed) {
-    kernel = Kernel::ResizeBilinear;
+  if (sums) {
+    const bool is_plain = sums->offset == 0 && node.dtype() == input.dtype();
+    kernel = is_plain ? Kernel::ResizeBilinear : Kernel::ResizeRescaled;
     resize.scaling = scaling_of(narrowed->rescale);
     resize.narrowing = narrowed->narrowing;
   }
   return Task{.kernel = kernel,
               .principal = resized,
-              .parameters = struct_bytes(resize),
+              .parameters = kernel == Kernel::ResizeRescaled
+                                ? struct_bytes(runtime::ResizeRescaled{
+                                      resize, sums->offset, int32(ir::size_of(node.dtype()))})
+                                : struct_bytes(resize),
               .operands = {{.value = input},
                            {.data = array_bytes(samples_of(resized, 0))},
                            {.data = array_bytes(samples_of(resized, 1))}}};

@@ -1,4 +1,4 @@
-// Elementwise operators on one int8 tensor, as a table.
+// Tables: any elementwise operators on one int8 tensor, and the TABLE of int16.
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -9,6 +9,7 @@
 #include "core/backends/cortex_m/select.h"
 #include "core/eval/evaluator.h"
 #include "core/ir/tosa/ops.h"
+#include "core/runtime/fused.h"
 
 namespace paddock::cortex_m {
 namespace {
@@ -114,6 +115,8 @@ std::optional<Task> lookup_by_channel(const Function& function) {
     zeros.push_back(entry->second - INT8_MIN);
   }
   if (std::ssize(tables) > 2 * function.result().type().elements()) return std::nullopt;
+  // A lone table serves as that of a vector's worth of channels.
+  if (zeros.size() == 1) zeros.resize(std::gcd(function.result().type().elements(), 4), zeros[0]);
   Task task = task_of(function, Kernel::LookupByChannel);
   task.operands.push_back({.data = std::move(tables)});
   task.operands.push_back({.data = array_bytes(zeros)});
@@ -130,7 +133,8 @@ std::optional<Task> match_lookup(ir::Value node, const Fusion& fusion) {
   if (larger.nodes.size() > plain.nodes.size() && !match_combined(node, fusion)) {
     if (std::optional<Task> task = lookup_by_channel(larger)) return task;
   }
-  if (node.dtype() != Dtype::Int8) return std::nullopt;
+  if (node.dtype() != Dtype::Int8)
+    return plain.nodes.size() > 1 ? lookup_by_channel(plain) : std::nullopt;
   // The kernel before a lone CLAMP applies it for nothing.
   if (plain.nodes.empty() || (plain.nodes.size() == 1 && match_narrowed(node, fusion)))
     return std::nullopt;
@@ -141,6 +145,29 @@ std::optional<Task> match_lookup(ir::Value node, const Fusion& fusion) {
   Task task = task_of(plain, Kernel::Lookup);
   task.operands.push_back({.data = std::move(table)});
   return task;
+}
+
+std::optional<Task> match_interpolation(ir::Value node, const Fusion& fusion) {
+  const std::optional<Narrowed> narrowed = match_narrowed(node, fusion);
+  if (!narrowed || !narrowed->source.is(tosa::kTable) || !fusion.is_private(narrowed->source))
+    return std::nullopt;
+  const auto& [rescaled, table, rescale, narrowing] = *narrowed;
+  const bool is_int8 = node.dtype() == Dtype::Int8;
+  const bool only_rounds = rescale.multiplier == ir::Ints{1 << 30} &&
+                           rescale.shift[0] == (is_int8 ? 44 : 37) && !rescale.double_round &&
+                           narrowing.zero_point == 0 && (is_int8 || rescaled == node);
+  const ir::Tensor& knots = table.attributes().tensor("table");
+  const std::span values = knots.as<std::int16_t>();
+  const auto is_steep = [](int first, int next) {
+    return !std::in_range<std::int16_t>(next - first);
+  };
+  if (!only_rounds || std::ranges::adjacent_find(values, is_steep) != values.end())
+    return std::nullopt;
+  return Task{.kernel = Kernel::Interpolate,
+              .principal = table,
+              .parameters = struct_bytes(runtime::Interpolate{narrowing.min, narrowing.max}),
+              .operands = {{.value = table.operand(0), .in_place = true},
+                           {.data = {knots.bytes().begin(), knots.bytes().end()}}}};
 }
 
 }  // namespace paddock::cortex_m

@@ -5,6 +5,7 @@
 #include "core/backends/cortex_m/select.h"
 #include "core/backends/cortex_m/view.h"
 #include "core/ir/tosa/ops.h"
+#include "core/runtime/fused.h"
 
 namespace paddock::cortex_m {
 namespace {
@@ -25,6 +26,12 @@ std::int64_t lay_out_integer_scratch(Matmul& matmul, std::int64_t width) {
   matmul.patches_offset = int32(patches);
   return patches + std::int64_t{std::min(row.pixels, Matmul::kRowsAtOnce)} * row.patch_pitch +
          runtime::kBlockWeights * width;
+}
+
+// With fewer columns than terms, packing them costs more than it saves.
+bool is_shallow(const Matmul& matmul) {
+  return matmul.row.depth <= std::min(runtime::kShallowDepth, matmul.row.channels) &&
+         matmul.scaling.exponent <= runtime::kShallowExponent;
 }
 
 Matmul matmul_of(ir::Value product, const View& right, std::int64_t result_width) {
@@ -69,7 +76,14 @@ std::optional<Task> match_matmul(ir::Value node, const Fusion& fusion) {
     task.kernel = rounds_twice ? Kernel::MatmulDoubleRound
                   : width == 1 ? Kernel::Matmul
                                : Kernel::MatmulInt16;
-    task.scratch_bytes = lay_out_integer_scratch(matmul, width);
+    if (task.kernel == Kernel::Matmul && is_shallow(matmul)) {
+      task.kernel = Kernel::MatmulShallow;
+      task.scratch_bytes = sizeof(std::int16_t) *
+                           runtime::round_up(matmul.row.depth, runtime::kShallowStep) *
+                           runtime::round_up(matmul.row.channels, runtime::kGroupFilters);
+    } else {
+      task.scratch_bytes = lay_out_integer_scratch(matmul, width);
+    }
   } else {
     task.kernel = Kernel::MatmulFloat;
     task.scratch_bytes = width * matmul.row.depth * runtime::kFloatGroupFilters;

@@ -1,8 +1,11 @@
-// Reshapes, slices, transposes and concatenations, of any dtype.
+// Reshapes, slices, transposes, concatenations, padding and gathering, of any dtype.
+#include <cstring>
+
 #include "core/backends/cortex_m/select.h"
 #include "core/backends/cortex_m/view.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/ops.h"
+#include "core/runtime/indexing.h"
 
 namespace paddock::cortex_m {
 namespace {
@@ -64,6 +67,45 @@ std::optional<Task> match_concat(ir::Value node, const Fusion&) {
   }
   task.parameters = array_bytes(moves);
   return task;
+}
+
+std::optional<Task> match_pad(ir::Value node, const Fusion&) {
+  runtime::Pad pad;
+  const std::int64_t width = ir::size_of(node.dtype());
+  const std::int64_t in_word = std::int64_t{sizeof(pad.fill)} / width;
+  if (!node.is(tosa::kPad) || in_word == 0) return std::nullopt;
+  const View source = View::of(node.operand(0));
+  const ir::Ints result_pitches = View::of(node).pitches;
+  std::vector<Stride> loops;
+  std::int64_t offset = 0;
+  for (std::size_t axis = 0; axis < source.shape.size(); ++axis) {
+    loops.push_back({source.shape[axis], source.pitches[axis], result_pitches[axis]});
+    offset += node.attributes().ints("padding")[2 * axis] * result_pitches[axis];
+  }
+  const std::optional<runtime::Move> move = move_of(loops, width);
+  if (!move) return std::nullopt;
+  pad.move = *move;
+  pad.move.lines.target_offset = int32(offset);
+  const auto fill = ir::Tensor::filled(node.dtype(), {in_word}, node.attributes().real("value"));
+  std::memcpy(&pad.fill, fill.bytes().data(), sizeof(pad.fill));
+  return Task{.kernel = runtime::Kernel::Pad,
+              .principal = node,
+              .parameters = struct_bytes(pad),
+              .operands = {{.value = source.source}}};
+}
+
+std::optional<Task> match_gather(ir::Value node, const Fusion&) {
+  if (!node.is(tosa::kGather)) return std::nullopt;
+  const std::int64_t width = ir::size_of(node.dtype());
+  const runtime::Gather gather{.batches = int32(node.dim(0)),
+                               .count = int32(node.dim(1)),
+                               .rows = int32(node.operand(0).dim(1)),
+                               .row_bytes = int32(node.dim(2) * width),
+                               .width = int32(width)};
+  return Task{.kernel = runtime::Kernel::Gather,
+              .principal = node,
+              .parameters = struct_bytes(gather),
+              .operands = {{.value = node.operand(0)}, {.value = node.operand(1)}}};
 }
 
 }  // namespace paddock::cortex_m

@@ -17,8 +17,11 @@ namespace {
 
 // Where several match, the first is the fastest.
 constexpr std::array kMatchers = {
-    match_view,   match_concat, match_conversion, match_lookup, match_convolution, match_matmul,
-    match_resize, match_pool,   match_reduction,  match_binary, match_formula,
+    match_attention,   match_gates,      match_view,    match_concat,        match_pad,
+    match_gather,      match_conversion, match_softmax, match_lookup,        match_sum_pool,
+    match_convolution, match_matmul,     match_resize,  match_pool,          match_reduction,
+    match_argmax,      match_binary,     match_terms,   match_interpolation, match_logarithm,
+    match_formula,
 };
 
 runtime::Kernel reference_kernel(runtime::reference::Opcode opcode) {
@@ -56,7 +59,8 @@ Task reference_task(ir::Value node) {
 
 Task task_for(ir::Value node, const Fusion& fusion) {
   const bool computes =
-      !is_view(node) && !node.is(tosa::kConcat) && !node.is(boundary::kDequantize);
+      !is_view(node) && !is_any(node, {&tosa::kConcat, &tosa::kPad, &tosa::kGather,
+                                       &boundary::kDequantize, &boundary::kCast});
   if (computes && fusion.must_be_exact(node)) return reference_task(node);
   for (const auto match : kMatchers) {
     if (std::optional<Task> task = match(node, fusion)) return *std::move(task);

@@ -31,6 +31,16 @@ std::optional<Task> match_conversion(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_reduction(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_pool(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_resize(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_attention(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_softmax(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_gates(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_terms(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_interpolation(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_logarithm(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_argmax(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_sum_pool(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_pad(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_gather(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_view(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_concat(ir::Value node, const Fusion& fusion);
 

@@ -33,6 +33,7 @@ struct Task {
   std::vector<Operand> operands;
   std::uint64_t scratch_bytes = 0;
   std::uint64_t scratch_traffic_bytes = 0;
+  std::int64_t other_macs = 0;  // How many more it does than `principal` has; negative for fewer.
   memory::Copy copy = memory::Copy::None;
   std::uint64_t view_offset = 0;
 };

@@ -112,10 +112,11 @@ class ProgramBuilder {
                                            .alignment = kScratchAlignment});
       step.writes.push_back({.tensor = scratch, .traffic_bytes = task.scratch_traffic_bytes});
     }
-    add_step(std::move(step), task.kernel, std::move(task.parameters),
-             {.name = name,
-              .origin = origin,
-              .macs = static_cast<std::uint64_t>(tosa::count_macs(task.principal))});
+    add_step(
+        std::move(step), task.kernel, std::move(task.parameters),
+        {.name = name,
+         .origin = origin,
+         .macs = static_cast<std::uint64_t>(tosa::count_macs(task.principal) + task.other_macs)});
   }
 
   void add_step(memory::Step step, Kernel kernel, Bytes parameters, Layer layer) {

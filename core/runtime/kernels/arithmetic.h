@@ -13,6 +13,11 @@ PADDOCK_INLINE Words widen(Words x, const Widening& widening) {
   return rounded_high_product(shifted, splat(widening.multiplier));
 }
 
+// A rounding shift to the right, by 0 to 32 bits.
+PADDOCK_INLINE Words round_off(Words x, std::int32_t bits) {
+  return !kHasHelium && bits == 0 ? x : rounding_shift(x, splat(-bits));
+}
+
 // A rounding shift of this sends the halves of x away from zero.
 PADDOCK_INLINE Words lower_if_negative(Words x) { return add(x, sign_bits(x)); }
 

@@ -13,6 +13,10 @@ namespace {
 constexpr std::int32_t kFloatTilePixels = 3;
 constexpr std::int32_t kGroupVectors = kFloatGroupFilters / kLanes;
 
+PADDOCK_INLINE bool is_bounded(const Interval& interval) {
+  return interval.min != Interval().min || interval.max != Interval().max;
+}
+
 template <std::int32_t kPixels, bool kDepthwise>
 class FloatTile {
  public:
@@ -44,13 +48,10 @@ class FloatTile {
   }
 
   [[gnu::always_inline]] void write(const FilterRow& row, float* result, std::int32_t filters) {
-    if (row.interval.min != Interval().min || row.interval.max != Interval().max) {
-      for_each([&](Floats& sum, std::int32_t, std::int32_t) {
-        sum = clamp(sum, row.interval.min, row.interval.max);
-      });
-    }
+    const bool clamps = kHasHelium && is_bounded(row.interval);
     for_each([&](Floats& sum, std::int32_t pixel, std::int32_t lane) {
       if (lane >= filters) return;
+      if (clamps) sum = clamp(sum, row.interval.min, row.interval.max);
       store(skip_bytes(result, pixel * row.result_pitch) + lane, sum, first_lanes(filters - lane));
     });
   }
@@ -85,17 +86,27 @@ template <std::int32_t kPixels, bool kDepthwise>
 template <bool kDepthwise>
 void float_tiles(const FilterRow& row, const std::int8_t* patches, Filters filters,
                  std::int8_t* results) {
+  // A depthwise tile loads its pixels into vectors too.
+  constexpr std::int32_t kPixels = kFloatTilePixels - (kDepthwise && kHasHelium ? 1 : 0);
   for (std::int32_t pixel = 0; pixel < row.pixels;) {
     const auto* patch = reinterpret_cast<const float*>(patches + pixel * row.patch_pitch);
     auto* result = reinterpret_cast<float*>(results + pixel * row.result_pitch);
-    if (pixel + kFloatTilePixels <= row.pixels) {
-      float_pixels<kFloatTilePixels, kDepthwise>(row, patch, filters, result);
-      pixel += kFloatTilePixels;
+    if (pixel + kPixels <= row.pixels) {
+      float_pixels<kPixels, kDepthwise>(row, patch, filters, result);
+      pixel += kPixels;
     } else {
       float_pixels<1, kDepthwise>(row, patch, filters, result);
       ++pixel;
     }
   }
+  // Clamping 24 floats one by one would push a tile's code out of the flash cache. Only whole rows
+  // are bounded.
+  if (kHasHelium || !is_bounded(row.interval)) return;
+  const auto [low, high] = row.interval;
+  auto* all = reinterpret_cast<float*>(results);
+  for_lanes(row.pixels * row.channels, [&](std::int32_t at, Active on) {
+    store(all + at, clamp(load(all + at, on), low, high), on);
+  });
 }
 
 }  // namespace

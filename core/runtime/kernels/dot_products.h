@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "core/runtime/parameters.h"
 #include "core/runtime/simd/simd.h"
@@ -51,7 +52,9 @@ class Tile {
   }
 
  private:
-  static constexpr std::int32_t kStep = kFactors<Sum>;
+  // Factors of int16 load as they do for long sums, however long these sums are.
+  using Kind = std::conditional_t<sizeof(Input) == 1, Sum, std::int64_t>;
+  static constexpr std::int32_t kStep = kFactors<Kind>;
   static constexpr std::int32_t kFilterPitch = kGroupBlockWeights / kFilters;
 
   [[gnu::always_inline]] void add_any(std::int32_t depth) {
@@ -80,7 +83,7 @@ class Tile {
   // The side with fewer factors is held, and the other streams past it.
   [[gnu::always_inline]] void add_step() {
     const auto weights_of = [&](std::int32_t filter) {
-      return load_factors<Sum>(weights_ + filter * kFilterPitch);
+      return load_factors<Kind>(weights_ + filter * kFilterPitch);
     };
     std::array<decltype(weights_of(0)), kFilters> held;
     if constexpr (kPixels > 1) {
@@ -89,7 +92,7 @@ class Tile {
     }
     PADDOCK_UNROLL
     for (std::int32_t pixel = 0; pixel < kPixels; ++pixel) {
-      const auto x = load_factors<Sum>(patches_[pixel]);
+      const auto x = load_factors<Kind>(patches_[pixel]);
       patches_[pixel] += kStep;
       PADDOCK_UNROLL
       for (std::int32_t filter = 0; filter < kFilters; ++filter) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/runtime/fused.h"
 #include "core/runtime/kernels/arithmetic.h"
 #include "core/runtime/kernels/kernels.h"
 
@@ -23,6 +24,13 @@ PADDOCK_INLINE Words combine(Words a, Words b) {
   return multiply(a, b);
 }
 
+// Scalar loops have no register for an index beside their pointers.
+template <typename T>
+PADDOCK_INLINE void advance(T*& pointer) {
+  pointer += kLanes;
+  if constexpr (!kHasHelium) pin(pointer);
+}
+
 template <Operator kOperator, bool kOneRight>
 [[gnu::noinline]] void combine_lines(const Arithmetic& parameters, const Loop& loop,
                                      std::int32_t length, const std::int8_t* left,
@@ -32,14 +40,19 @@ template <Operator kOperator, bool kOneRight>
   assume(length > 0);
   for (std::int32_t line = 0; line < lines.count; ++line) {
     const Words one = term_of<kOperator>(splat(std::int32_t{*right}), arithmetic.terms[1]);
-    for_lanes(length, [&](std::int32_t at, Active on) {
-      const Words a = term_of<kOperator>(load(left + at, on), arithmetic.terms[0]);
-      const Words b =
-          kOneRight ? one : term_of<kOperator>(load(right + at, on), arithmetic.terms[1]);
+    const std::int8_t* lefts = left;
+    const std::int8_t* rights = right;
+    std::int8_t* results = result;
+    for_lanes(length, [&](std::int32_t, Active on) {
+      const Words a = term_of<kOperator>(load(lefts, on), arithmetic.terms[0]);
+      const Words b = kOneRight ? one : term_of<kOperator>(load(rights, on), arithmetic.terms[1]);
       const Words x =
           scale_to_int8(combine<kOperator>(a, b), splat(arithmetic.scaling.multiplier),
                         splat(arithmetic.scaling.exponent), arithmetic.narrowing.zero_point);
-      store(result + at, x, on);
+      store(results, x, on);
+      advance(lefts);
+      if constexpr (!kOneRight) advance(rights);
+      advance(results);
     });
     left += lines.pitch[0];
     right += lines.pitch[1];
@@ -119,6 +132,19 @@ Status lookup_by_channel_kernel(const Operands& operands) {
     simd::look_up_channels<std::int8_t>(operands);
   } else {
     simd::look_up_channels<std::int16_t>(operands);
+  }
+  return Status::Ok;
+}
+
+Status interpolate_kernel(const Operands& operands) {
+  const auto [min, max] = operands.parameters<Interpolate>();
+  const auto* source = operands.at<std::int16_t>(0);
+  const auto* knots = operands.at<std::int16_t>(1);
+  const std::int32_t count = operands.size(0) / 2;
+  if (operands.size(2) == count) {
+    simd::interpolate_line(source, knots, operands.at(2), count, min, max);
+  } else {
+    simd::interpolate_line(source, knots, operands.at<std::int16_t>(2), count, min, max);
   }
   return Status::Ok;
 }

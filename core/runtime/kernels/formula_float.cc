@@ -1,4 +1,5 @@
-// The float operations of a Formula. Functions are within a few millionths of their true value.
+// The float operations of a Formula, and those that are kernels of their own. Functions are within
+// a few millionths of their true value.
 #include <array>
 #include <cstdint>
 
@@ -70,6 +71,65 @@ PADDOCK_INLINE Floats error_function(Floats x) {
   return odd_function(x, 0.3F, series, multiply(factor, exponential(-square)));
 }
 
+PADDOCK_INLINE Words bits(std::int32_t x) { return splat(x); }
+
+constexpr std::int32_t kInfinity = 0x7F80'0000;
+constexpr std::int32_t kLeastNormal = 1 << 23;
+
+// n ln(2) + ln(1 + f), where 1 + f is within a factor of sqrt(2) of 1. The series is that of
+// Cephes.
+PADDOCK_INLINE Floats logarithm(Words x) {
+  constexpr std::int32_t kRootOfHalf = 0x3F35'04F3;
+  constexpr float kLn2 = 0.693147181F;
+  // A subnormal is its bits, as a whole number, times 2^-149.
+  const Mask is_tiny = greater(bits(kLeastNormal), x);
+  const Words above = subtract(select(is_tiny, bits_of(to_floats(x)), x), bits(kRootOfHalf));
+  const Words n = add(shift_right(above, bits(23)), select(is_tiny, bits(-149), bits(0)));
+  const Floats f =
+      subtract(floats_with(add(above & bits(kLeastNormal - 1), bits(kRootOfHalf))), splat(1.0F));
+  const Floats series =
+      polynomial(f, 7.0376836e-2F, -1.1514610e-1F, 1.1676999e-1F, -1.2420141e-1F, 1.4249323e-1F,
+                 -1.6668058e-1F, 2.0000715e-1F, -2.4999994e-1F, 3.3333331e-1F, -0.5F, 1.0F);
+  Words y = bits_of(multiply_add(to_floats(n), splat(kLn2), multiply(f, series)));
+  y = select(greater(bits(kInfinity), x), y, x);
+  y = select(greater(bits(0), x), bits(INT32_MAX), y);
+  return floats_with(select(equal(x & bits(INT32_MAX), bits(0)), bits(INT32_MIN | kInfinity), y));
+}
+
+// The exponents of float16 and float32 have biases this far apart.
+constexpr std::int32_t kRebias = (127 - 15) << 23;
+constexpr std::int32_t kHalfInfinity = 0x7C00;
+
+PADDOCK_INLINE Words from_float16(Words half) {
+  const Words size = half & bits(INT16_MAX);
+  const Words normal = add(shift_left(size, bits(13)), bits(kRebias));
+  const Words large = select(greater(bits(kHalfInfinity), size), normal, normal | bits(kInfinity));
+  const Words tiny = bits_of(multiply(to_floats(size), splat(0x1p-24F)));
+  return select(greater(bits(1 << 10), size), tiny, large) | (half & bits(INT32_MIN));
+}
+
+// To the nearest, and to even from a tie.
+PADDOCK_INLINE Words to_float16(Words x) {
+  const Words size = x & bits(INT32_MAX);
+  const Words is_odd = shift_right(size, bits(13)) & bits(1);
+  const Words normal = shift_right(add(add(size, bits(0xFFF - kRebias)), is_odd), bits(13));
+  // The last bit of 0.5 is worth as much as that of a subnormal float16.
+  const Words tiny = subtract(bits_of(add(floats_with(size), splat(0.5F))), bits_of(splat(0.5F)));
+  const Words y =
+      select(greater(bits(kRebias + kLeastNormal), size), tiny, min(normal, bits(kHalfInfinity)));
+  return select(greater(size, bits(kInfinity)), bits(0x7E00), y) | (sign_bits(x) & bits(0x8000));
+}
+
+template <typename From, typename To, typename Function>
+PADDOCK_INLINE Status map_bits(const Operands& operands, Function function) {
+  const auto* source = operands.at<From>(0);
+  auto* result = operands.at<To>(1);
+  for_lanes(operands.size(1) / sizeof(To), [&](std::int32_t at, Active on) {
+    store(result + at, function(load(source + at, on)), on);
+  });
+  return Status::Ok;
+}
+
 template <typename Function>
 void map_floats(const Pass& pass, Function function) {
   map_lanes(pass, [=](Words x) { return bits_of(function(floats_with(x))); });
@@ -125,6 +185,18 @@ void run_float_pass(const Pass& pass) {
 
 Status formula_float_kernel(const Operands& operands) {
   return simd::evaluate_formula(operands, simd::run_float_pass);
+}
+
+Status log_kernel(const Operands& operands) {
+  return simd::map_bits<std::int32_t, float>(operands, simd::logarithm);
+}
+
+Status from_float16_kernel(const Operands& operands) {
+  return simd::map_bits<std::int16_t, std::int32_t>(operands, simd::from_float16);
+}
+
+Status to_float16_kernel(const Operands& operands) {
+  return simd::map_bits<std::int32_t, std::int16_t>(operands, simd::to_float16);
 }
 
 }  // namespace paddock::runtime

@@ -26,6 +26,7 @@ class Operands {
     return *reinterpret_cast<const T*>(parameters_);
   }
 
+  const Executor& executor() const { return executor_; }
   std::size_t count() const { return locations_.size(); }
   std::int32_t size(std::size_t index) const {
     return static_cast<std::int32_t>(locations_[index].size);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 
+#include "core/runtime/fused.h"
 #include "core/runtime/kernels/arithmetic.h"
 #include "core/runtime/kernels/dot_products.h"
 #include "core/runtime/kernels/filters.h"
@@ -20,20 +21,29 @@ template <typename T>
 std::uint32_t pack_column(const Matmul& matmul, const T* column, T* weights) {
   const std::int32_t step = matmul.depth_pitch / static_cast<std::int32_t>(sizeof(T));
   const Words indices = multiples_of(step);
-  Words totals = {};
+  std::int32_t total = 0;
+  PADDOCK_NO_UNROLL
   for (std::int32_t left = matmul.row.depth; left > 0; left -= kBlockWeights) {
-    for_byte_lanes(kBlockWeights * sizeof(T), [&](std::int32_t at, auto on) {
-      store_bytes(reinterpret_cast<std::int8_t*>(weights) + at, Bytes{}, on);
-    });
-    for_lanes(std::min(left, kBlockWeights), [&](std::int32_t at, Active on) {
-      const Words x = gather(column + at * step, indices, on);
-      store(weights + at, x, on);
-      totals = add(totals, x);
-    });
+    const std::int32_t count = std::min(left, kBlockWeights);
+    auto* block = reinterpret_cast<std::int8_t*>(weights);
+    if (count < kBlockWeights) {
+      for_byte_lanes(kBlockWeights * sizeof(T),
+                     [&](std::int32_t at, auto on) { store_bytes(block + at, Bytes{}, on); });
+    }
+    if (step == 1 && count == kBlockWeights) {
+      copy_bytes(reinterpret_cast<const std::int8_t*>(column), block, kBlockWeights * sizeof(T));
+      total = static_cast<std::int32_t>(std::int64_t{total} + sum_of_line(column, kBlockWeights));
+    } else {
+      for_lanes(count, [&](std::int32_t at, Active on) {
+        const Words x = gather(column + at * step, indices, on);
+        store(weights + at, x, on);
+        total = add_lanes(total, x, on);
+      });
+    }
     column += kBlockWeights * step;
     weights += kGroupBlockWeights;
   }
-  return fold_lanes(totals, [](Words a, Words b) { return add(a, b); });
+  return total;
 }
 
 template <typename T, typename Sum>
@@ -94,6 +104,70 @@ Status multiply_integers(const Operands& operands) {
   return Status::Ok;
 }
 
+// With few terms to each sum, lanes are columns: no sum is then added across lanes, or moved to
+// them. The right matrix is packed as [columns / kLanes][kDepth][kLanes], less its zero point.
+template <std::int32_t kDepth>
+PADDOCK_INLINE void pack_shallow(const Matmul& matmul, const std::int8_t* right,
+                                 std::int16_t* packed) {
+  const Words indices = multiples_of(matmul.column_pitch);
+  for_lanes(matmul.row.channels, [&](std::int32_t column, Active on) {
+    const std::int8_t* from = right + column * matmul.column_pitch;
+    PADDOCK_NO_UNROLL
+    for (std::int32_t at = 0; at < matmul.row.depth; ++at, from += matmul.depth_pitch) {
+      store(packed + column * kDepth + at * kLanes,
+            subtract(gather(from, indices, on), splat(matmul.right_zero_point)), on);
+    }
+  });
+}
+
+template <std::int32_t kDepth, typename Result>
+[[gnu::noinline]] void shallow_rows(const Matmul& matmul, const std::int8_t* left,
+                                    const std::int16_t* packed, std::int8_t* results) {
+  // The left shift of a Scaling is applied to the factors, where it cannot saturate.
+  const std::int32_t bits = std::max<std::int32_t>(matmul.scaling.exponent + 1, 0);
+  const Words multiplier = splat(matmul.scaling.multiplier);
+  const Words exponent = splat(matmul.scaling.exponent - bits);
+  const Words low = splat(matmul.row.narrowing.min);
+  const Words high = splat(matmul.row.narrowing.max);
+  const std::int32_t zero_point = matmul.row.narrowing.zero_point;
+  const std::int32_t columns = matmul.row.channels;
+  auto* result = reinterpret_cast<Result*>(results);
+  assume(columns > 0);
+  PADDOCK_NO_UNROLL
+  for (std::int32_t rows = matmul.row.pixels; rows > 0; --rows, result += columns) {
+    std::array<std::int32_t, kDepth> factors;
+    PADDOCK_UNROLL
+    for (std::int32_t at = 0; at < kDepth; ++at)
+      factors[at] = at < matmul.row.depth ? (left[at] - matmul.left_zero_point) << bits : 0;
+    left += matmul.row.depth;
+    for_lanes(columns, [&](std::int32_t column, Active on) {
+      Words x = {};
+      PADDOCK_UNROLL
+      for (std::int32_t at = 0; at < kDepth; ++at)
+        x = multiply_add(load(packed + column * kDepth + at * kLanes, on), splat(factors[at]), x);
+      x = rounding_shift(high_product(x, multiplier), exponent);
+      if constexpr (sizeof(Result) == 1) x = add(x, splat(zero_point));
+      store(result + column, min(max(x, low), high), on);
+    });
+  }
+}
+
+template <std::int32_t kDepth>
+Status multiply_shallow(const Operands& operands) {
+  const auto& matmul = operands.parameters<Matmul>();
+  const auto compute_rows = matmul.row.result_width == 1 ? shallow_rows<kDepth, std::int8_t>
+                                                         : shallow_rows<kDepth, std::int16_t>;
+  auto* packed = operands.at<std::int16_t>(3);
+  for (std::int32_t batch = 0; batch < matmul.batches; ++batch) {
+    const std::int32_t row = batch * matmul.row.pixels;
+    pack_shallow<kDepth>(matmul, operands.at(1) + matmul.right_offset + batch * matmul.batch_pitch,
+                         packed);
+    compute_rows(matmul, operands.at(0) + row * matmul.row.patch_pitch, packed,
+                 operands.at(2) + row * matmul.row.result_pitch);
+  }
+  return Status::Ok;
+}
+
 void pack_float_columns(const Matmul& matmul, const float* columns, std::int32_t count,
                         float* weights) {
   const std::int32_t step = matmul.column_pitch / static_cast<std::int32_t>(sizeof(float));
@@ -116,6 +190,12 @@ Status matmul_kernel(const Operands& operands) {
 
 Status matmul_double_round_kernel(const Operands& operands) {
   return simd::multiply_integers<std::int8_t, std::int32_t, Rounding::Double>(operands);
+}
+
+Status matmul_shallow_kernel(const Operands& operands) {
+  return operands.parameters<Matmul>().row.depth <= kShallowStep
+             ? simd::multiply_shallow<kShallowStep>(operands)
+             : simd::multiply_shallow<kShallowDepth>(operands);
 }
 
 Status matmul_int16_kernel(const Operands& operands) {

@@ -93,6 +93,20 @@ void fill_lines(const Lines& lines, std::int8_t value, std::int8_t* target) {
   fill_apart<std::int16_t>(lines, value, target);
 }
 
+void carry_out(const Move& move, const std::int8_t* source, std::int8_t* target) {
+  source += move.source_offset;
+  const auto& [outer, middle, inner] = move.nest;
+  for (std::int32_t i = 0; i < outer.count; ++i) {
+    for (std::int32_t j = 0; j < middle.count; ++j) {
+      const std::int8_t* from = source + i * outer.pitch[0] + j * middle.pitch[0];
+      std::int8_t* to = target + i * outer.pitch[1] + j * middle.pitch[1];
+      for (std::int32_t k = 0; k < inner.count; ++k) {
+        copy_lines(move.lines, from + k * inner.pitch[0], to + k * inner.pitch[1]);
+      }
+    }
+  }
+}
+
 }  // namespace simd
 
 Status copy_kernel(const Operands& operands) {
@@ -104,18 +118,7 @@ Status rearrange_kernel(const Operands& operands) {
   const std::span moves(&operands.parameters<Move>(), operands.count() - 1);
   std::int8_t* result = operands.at(moves.size());
   for (std::size_t index = 0; index < moves.size(); ++index) {
-    const Move& move = moves[index];
-    const std::int8_t* source = operands.at(index) + move.source_offset;
-    const auto& [outer, middle, inner] = move.nest;
-    for (std::int32_t i = 0; i < outer.count; ++i) {
-      for (std::int32_t j = 0; j < middle.count; ++j) {
-        const std::int8_t* from = source + i * outer.pitch[0] + j * middle.pitch[0];
-        std::int8_t* to = result + i * outer.pitch[1] + j * middle.pitch[1];
-        for (std::int32_t k = 0; k < inner.count; ++k) {
-          simd::copy_lines(move.lines, from + k * inner.pitch[0], to + k * inner.pitch[1]);
-        }
-      }
-    }
+    simd::carry_out(moves[index], operands.at(index), result);
   }
   return Status::Ok;
 }

@@ -18,6 +18,7 @@ struct Fold {
   using Lanes = LanesOf<T>;
   using Lane = std::conditional_t<std::is_integral_v<T>, std::int32_t, float>;
   static constexpr bool kSums = kOperator == Reduce::Operator::Sum;
+  static constexpr bool kHasOffset = kSums && std::is_integral_v<T>;
   using Result = std::conditional_t<kSums, Lane, T>;
 
   [[gnu::always_inline]] static Lanes neutral() {
@@ -46,21 +47,19 @@ struct Fold {
   }
 
   [[gnu::always_inline]] static Lane line(const T* source, std::int32_t length) {
-    if constexpr (kSums && sizeof(T) == 1) {
-      std::int32_t total = 0;
-      for_byte_lanes(length, [&](std::int32_t at, auto on) {
-        total = add_bytes(total, load_bytes(source + at, on), on);
+    if constexpr (std::is_integral_v<T>) {
+      return kSums ? sum_of_line(source, length)
+                   : extreme_of_line < kOperator == Reduce::Operator::Max > (source, length);
+    } else {
+      const Lanes lanes = in_parts(length, [&](std::int32_t first, std::int32_t count) {
+        Lanes x = neutral();
+        for_lanes(count, [&](std::int32_t at, Active on) {
+          x = select(on, combine(x, load(source + first + at, on)), x);
+        });
+        return x;
       });
-      return total;
+      return fold_lanes(lanes, combine);
     }
-    const Lanes lanes = in_parts(length, [&](std::int32_t first, std::int32_t count) {
-      Lanes x = neutral();
-      for_lanes(count, [&](std::int32_t at, Active on) {
-        x = select(on, combine(x, load(source + first + at, on)), x);
-      });
-      return x;
-    });
-    return fold_lanes(lanes, combine);
   }
 
   [[gnu::always_inline]] static Lanes columns(const Reduce& reduce, const T* source, Active on) {
@@ -77,19 +76,22 @@ struct Fold {
     const auto reduce = operands.parameters<Reduce>();
     const T* source = operands.at<T>(0);
     auto* result = operands.at<Result>(1);
-    const auto write = [&](Result* to, Lanes x, Active on) {
-      if constexpr (kSums && std::is_integral_v<T>) x = add(x, splat(reduce.offset));
-      store(to, x, on);
-    };
     assume(reduce.count > 0);
-    for (std::int32_t block = 0; block < reduce.outer; ++block) {
-      if (reduce.inner == 1) {
-        write(result, splat(line(source, reduce.count)), first_lanes(1));
-      } else {
-        for_lanes(reduce.inner, [&](std::int32_t at, Active on) {
-          write(result + at, columns(reduce, source + at, on), on);
-        });
+    if (reduce.inner == 1) {
+      PADDOCK_NO_UNROLL
+      for (std::int32_t left = reduce.outer; left > 0; --left, source += reduce.count) {
+        Lane x = line(source, reduce.count);
+        if constexpr (kHasOffset) x = static_cast<Lane>(std::int64_t{x} + reduce.offset);
+        *result++ = static_cast<Result>(x);
       }
+      return Status::Ok;
+    }
+    for (std::int32_t block = 0; block < reduce.outer; ++block) {
+      for_lanes(reduce.inner, [&](std::int32_t at, Active on) {
+        Lanes x = columns(reduce, source + at, on);
+        if constexpr (kHasOffset) x = add(x, splat(reduce.offset));
+        store(result + at, x, on);
+      });
       source += reduce.count * reduce.inner;
       result += reduce.inner;
     }

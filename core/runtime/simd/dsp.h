@@ -54,6 +54,12 @@ PADDOCK_INLINE std::int32_t saturating_add(std::int32_t a, std::int32_t b) {
   return a;
 }
 
+// In a loop, clang would widen the factor that does not change, and multiply in 64 bits.
+PADDOCK_INLINE std::int32_t high_product(std::int32_t a, std::int32_t b) {
+  asm("smmul %0, %1, %2" : "=r"(a) : "r"(a), "r"(b));
+  return a;
+}
+
 // x / 2, rounded down and saturated.
 PADDOCK_INLINE std::int32_t half_as_int8(std::int32_t x) {
   asm("ssat %0, #8, %1, asr #1" : "=r"(x) : "r"(x));
@@ -90,6 +96,10 @@ PADDOCK_INLINE Packed choose_bytes(Packed a, Packed b, Packed yes, Packed no) {
 
 PADDOCK_INLINE std::int32_t saturating_add(std::int32_t a, std::int32_t b) {
   return std::clamp<std::int64_t>(std::int64_t{a} + b, INT32_MIN, INT32_MAX);
+}
+
+PADDOCK_INLINE std::int32_t high_product(std::int32_t a, std::int32_t b) {
+  return static_cast<std::int32_t>(std::int64_t{a} * b >> 32);
 }
 
 PADDOCK_INLINE std::int32_t half_as_int8(std::int32_t x) {

@@ -63,6 +63,9 @@ PADDOCK_INLINE Words gather(const std::int8_t* from, Words indices, Active on) {
 PADDOCK_INLINE Words gather(const std::int16_t* from, Words indices, Active on) {
   return vldrhq_gather_shifted_offset_z_s32(from, vreinterpretq_u32_s32(indices), on);
 }
+PADDOCK_INLINE Words gather(const std::int32_t* from, Words indices, Active on) {
+  return vldrwq_gather_shifted_offset_z_s32(from, vreinterpretq_u32_s32(indices), on);
+}
 PADDOCK_INLINE Floats gather(const float* from, Words indices, Active on) {
   return vldrwq_gather_shifted_offset_z_f32(from, vreinterpretq_u32_s32(indices), on);
 }
@@ -106,6 +109,12 @@ PADDOCK_INLINE Words logical_shift_right(Words x, Words bits) {
   return vreinterpretq_s32_u32(vshlq_u32(vreinterpretq_u32_s32(x), vnegq_s32(bits)));
 }
 PADDOCK_INLINE Words rounding_shift(Words x, Words minus_bits) { return vrshlq_s32(x, minus_bits); }
+
+// To the range of int8 or int16, with no register for its bounds.
+template <typename T>
+PADDOCK_INLINE Words saturate(Words x) {
+  return vshrq_n_s32(vqshlq_n_s32(x, 32 - 8 * sizeof(T)), 32 - 8 * sizeof(T));
+}
 
 // rounding_shift(x, minus_bits) + zero_point saturated to int8. |x| is at most 2^30.
 PADDOCK_INLINE Words shift_to_int8(Words x, Words minus_bits, std::int32_t zero_point) {
@@ -208,6 +217,81 @@ PADDOCK_INLINE void for_scattered_lanes(std::int32_t count, std::int32_t step, B
   });
 }
 
+// ---- Whole lines, in lanes as narrow as their elements.
+
+PADDOCK_INLINE std::int32_t add_lanes(std::int32_t total, Words x, Active on) {
+  return vaddvaq_p_s32(total, x, on);
+}
+
+PADDOCK_INLINE Bytes repeat_word(std::int32_t x) { return vreinterpretq_s8_s32(vdupq_n_s32(x)); }
+
+// Calls body(index, vector, active) for each vector of a line of integers.
+template <typename T, typename Body>
+PADDOCK_INLINE void for_vectors(const T* line, std::int32_t count, Body body) {
+  constexpr std::int32_t kStep = kByteLanes / sizeof(T);
+  for (std::int32_t at = 0; count > 0; at += kStep, count -= kStep) {
+    if constexpr (sizeof(T) == 1) body(at, vldrbq_z_s8(line + at, vctp8q(count)), vctp8q(count));
+    if constexpr (sizeof(T) == 2) body(at, vldrhq_z_s16(line + at, vctp16q(count)), vctp16q(count));
+    if constexpr (sizeof(T) == 4) body(at, vldrwq_z_s32(line + at, vctp32q(count)), vctp32q(count));
+  }
+}
+
+template <typename T>
+PADDOCK_INLINE std::int32_t sum_of_line(const T* line, std::int32_t count) {
+  std::int32_t total = 0;
+  for_vectors(line, count,
+              [&](std::int32_t, auto x, Active on) { total = vaddvaq_p(total, x, on); });
+  return total;
+}
+
+template <bool kLargest, typename T>
+PADDOCK_INLINE std::int32_t extreme_of_line(const T* line, std::int32_t count) {
+  T extreme = *line;
+  for_vectors(line, count, [&](std::int32_t, auto x, Active on) {
+    extreme = kLargest ? vmaxvq_p(extreme, x, on) : vminvq_p(extreme, x, on);
+  });
+  return extreme;
+}
+
+// As the Interpolate kernel describes it. `low` and `high` bound a result of int8.
+template <typename Result>
+PADDOCK_INLINE void interpolate_line(const std::int16_t* line, const std::int16_t* knots,
+                                     Result* result, std::int32_t count, std::int16_t low,
+                                     std::int16_t high) {
+  for_vectors(line, count, [&](std::int32_t at, int16x8_t x, Active on) {
+    const uint16x8_t index = vreinterpretq_u16_s16(vaddq_n_s16(vshrq_n_s16(x, 7), 256));
+    const int16x8_t base = vldrhq_gather_shifted_offset_z_s16(knots, index, on);
+    const int16x8_t slope =
+        vsubq_s16(vldrhq_gather_shifted_offset_z_s16(knots + 1, index, on), base);
+    const int16x8_t fraction = vandq_s16(vshlq_n_s16(x, 8), vdupq_n_s16(INT16_MAX));
+    if constexpr (sizeof(Result) == 2) {
+      vstrhq_p_s16(result + at, vaddq_s16(base, vqrdmulhq_s16(slope, fraction)), on);
+    } else {
+      const int16x8_t y = vrshrq_n_s16(vaddq_s16(base, vqdmulhq_s16(slope, fraction)), 7);
+      vstrbq_p_s16(result + at, vminq_s16(vmaxq_s16(y, vdupq_n_s16(low)), vdupq_n_s16(high)), on);
+    }
+  });
+}
+
+// Sums of kCount adjacent columns of bytes, down at most 256 rows.
+class ColumnSums {
+ public:
+  static constexpr std::int32_t kCount = 16;
+
+  [[gnu::always_inline]] void add_row(const std::int8_t* row) {
+    low_ = vaddq_s16(low_, vldrbq_s16(row));
+    high_ = vaddq_s16(high_, vldrbq_s16(row + 8));
+  }
+  [[gnu::always_inline]] void write(std::int16_t* sums) const {
+    vstrhq_s16(sums, low_);
+    vstrhq_s16(sums + 8, high_);
+  }
+
+ private:
+  int16x8_t low_ = {};
+  int16x8_t high_ = {};
+};
+
 // ---- Dot products, which take kFactors<Sum> values of each side at a time.
 
 template <typename Sum>
@@ -229,6 +313,9 @@ PADDOCK_INLINE auto load_factors(const T* from) {
 
 PADDOCK_INLINE std::int32_t dot(std::int32_t sum, int8x16_t a, int8x16_t b) {
   return vmladavaq_s8(sum, a, b);
+}
+PADDOCK_INLINE std::int32_t dot(std::int32_t sum, int16x8_t a, int16x8_t b) {
+  return vmladavaq_s16(sum, a, b);
 }
 PADDOCK_INLINE std::int64_t dot(std::int64_t sum, int16x8_t a, int16x8_t b) {
   return vmlaldavaq_s16(sum, a, b);

@@ -88,7 +88,7 @@ PADDOCK_INLINE Words leading_zeros(Words x) {
 PADDOCK_INLINE Mask equal(Words a, Words b) { return a == b; }
 PADDOCK_INLINE Mask greater(Words a, Words b) { return a > b; }
 
-PADDOCK_INLINE Words high_product(Words a, Words b) { return low_word(std::int64_t{a} * b >> 32); }
+using dsp::high_product;
 PADDOCK_INLINE Words rounded_high_product(Words a, Words b) {
   return low_word((std::int64_t{a} * b + 0x8000'0000) >> 32);
 }
@@ -110,6 +110,12 @@ PADDOCK_INLINE Words logical_shift_right(Words x, Words bits) {
 PADDOCK_INLINE Words rounding_shift(Words x, Words minus_bits) {
   const Words halves = x >> ~minus_bits;
   return halves - (halves >> 1);
+}
+
+template <typename T>
+PADDOCK_INLINE Words saturate(Words x) {
+  constexpr Words kHighest = (1 << (8 * sizeof(T) - 1)) - 1;
+  return min(max(x, -kHighest - 1), kHighest);
 }
 
 PADDOCK_INLINE Words shift_to_int8(Words x, Words minus_bits, std::int32_t zero_point) {
@@ -211,6 +217,95 @@ PADDOCK_INLINE void for_scattered_lanes(std::int32_t count, std::int32_t step, B
     body(at, read, write);
   });
 }
+
+// ---- Whole lines.
+
+PADDOCK_INLINE std::int32_t add_lanes(std::int32_t total, Words x, Active /*on*/) {
+  return add(total, x);
+}
+
+PADDOCK_INLINE Bytes repeat_word(std::int32_t x) { return x; }
+
+template <typename T>
+PADDOCK_INLINE std::int32_t sum_of_line(const T* line, std::int32_t count) {
+  std::int32_t total = 0;
+  if constexpr (sizeof(T) == 1) {
+    for_byte_lanes(count, [&](std::int32_t at, auto on) {
+      total = add_bytes(total, load_bytes(line + at, on), on);
+    });
+  } else {
+    for (std::int32_t at = 0; at < count; ++at) total = add(total, load(line + at));
+  }
+  return total;
+}
+
+template <bool kLargest, typename T>
+PADDOCK_INLINE std::int32_t extreme_of_line(const T* line, std::int32_t count) {
+  Words extreme = load(line);
+  for (std::int32_t at = 1; at < count; ++at)
+    extreme = kLargest ? max(extreme, load(line + at)) : min(extreme, load(line + at));
+  return extreme;
+}
+
+template <typename Result>
+PADDOCK_INLINE void interpolate_line(const std::int16_t* line, const std::int16_t* knots,
+                                     Result* result, std::int32_t count, Words low, Words high) {
+  for (std::int32_t at = 0; at < count; ++at) {
+    const Words x = load(line + at);
+    const std::int16_t* knot = knots + 256 + (x >> 7);
+    const Words fine = knot[0] * 128 + (knot[1] - knot[0]) * (x & 127);
+    store(result + at, sizeof(Result) == 2 ? (fine + (1 << 6)) >> 7
+                                           : min(max((fine + (1 << 13)) >> 14, low), high));
+  }
+}
+
+#ifdef __ARM_FEATURE_DSP
+
+class ColumnSums {
+ public:
+  static constexpr std::int32_t kCount = 16;
+
+  [[gnu::always_inline]] void add_row(const std::int8_t* row) {
+    PADDOCK_UNROLL
+    for (std::int32_t word = 0; word < kWords; ++word) {
+      const Bytes x = load_bytes(row + word * kByteLanes, Count<kByteLanes>());
+      asm("sxtab16 %0, %0, %1" : "+r"(even_[word]) : "r"(x));
+      asm("sxtab16 %0, %0, %1, ror #8" : "+r"(odd_[word]) : "r"(x));
+    }
+  }
+  [[gnu::always_inline]] void write(std::int16_t* sums) const {
+    PADDOCK_UNROLL
+    for (std::int32_t at = 0; at < kCount; ++at)
+      sums[at] = static_cast<std::int16_t>((at % 2 == 0 ? even_ : odd_)[at / 4] >> (at & 2) * 8);
+  }
+
+ private:
+  static constexpr std::int32_t kWords = kCount / kByteLanes;
+
+  std::array<dsp::Packed, kWords> even_ = {};
+  std::array<dsp::Packed, kWords> odd_ = {};
+};
+
+#else
+
+class ColumnSums {
+ public:
+  static constexpr std::int32_t kCount = 4;
+
+  [[gnu::always_inline]] void add_row(const std::int8_t* row) {
+    PADDOCK_UNROLL
+    for (std::int32_t at = 0; at < kCount; ++at) sums_[at] += row[at];
+  }
+  [[gnu::always_inline]] void write(std::int16_t* sums) const {
+    PADDOCK_UNROLL
+    for (std::int32_t at = 0; at < kCount; ++at) sums[at] = static_cast<std::int16_t>(sums_[at]);
+  }
+
+ private:
+  std::array<Words, kCount> sums_ = {};
+};
+
+#endif
 
 // ---- Dot products.
 

@@ -22,7 +22,8 @@ struct Rates {
   double weight_bytes;
 };
 
-// By Precision. Floats that are quantized later run on the reference kernels.
+// By Precision. Floats that are quantized later run on the reference kernels. Arithmetic and tables
+// of int16 are priced as a Formula; they cost less where a kernel of their own applies.
 constexpr std::array kRates{Rates{0.15, 3, 1.5, 0.3, 1, 1}, Rates{0.35, 12, 5, 14, 2, 1},
                             Rates{12, 30, 20, 100, 4, 4}};
 constexpr Rates kRatesOfLastFloats{0.6, 5, 4, 12, 4, 4};
@@ -36,6 +37,7 @@ constexpr Cost kNegligible{.cycles = 50'000, .ram_bytes = 8192, .weight_bytes = 
 constexpr double kCostOfError = 12;
 constexpr double kTolerableError = 0.045;  // 27 dB.
 constexpr double kCostOfExcess = 40;
+constexpr double kLeastDbForCost = 5;
 
 const Rates& rates_of(Precision precision) { return kRates.at(std::to_underlying(precision)); }
 
@@ -46,7 +48,8 @@ double Cost::logarithm() const {
          std::log(weight_bytes + kNegligible.weight_bytes) / 2;
 }
 
-CostModel::CostModel(const Activations& activations) : activations_(activations) {
+CostModel::CostModel(const Activations& activations, const Limits& limits)
+    : activations_(activations) {
   const Operations& operations = activations.operations();
   const std::vector<Stage> stages = find_stages(operations);
   std::set<std::size_t> counted_weights;
@@ -54,7 +57,7 @@ CostModel::CostModel(const Activations& activations) : activations_(activations)
     Work& work = work_.emplace_back();
     work.sources = activation.sources;
     work.elements = static_cast<double>(activation.node.type().elements());
-    work.is_last = stages[activation.node.id()] != Stage::Network;
+    work.is_last = !limits.io && stages[activation.node.id()] != Stage::Network;
     for (const ir::Value node : activation.operations) {
       const Operation& operation = operations[node];
       auto elements = static_cast<double>(node.type().elements());
@@ -132,6 +135,11 @@ double penalty(const Cost& cost, double noise, Outputs outputs) {
   const double error = std::sqrt(noise);
   const double excess = outputs == Outputs::Values ? std::max(error - kTolerableError, 0.0) : 0;
   return cost.logarithm() + kCostOfError * error + kCostOfExcess * excess;
+}
+
+bool repays(const Cost& before, double noise_before, const Cost& after, double noise_after) {
+  const double least_db = kLeastDbForCost * (after.logarithm() - before.logarithm());
+  return noise_after * std::pow(10, least_db / 10) <= noise_before;
 }
 
 double cycles_to_scale_channels(ir::Value tensor, bool is_at_table) {

@@ -25,7 +25,7 @@ struct Cost {
 
 class CostModel {
  public:
-  explicit CostModel(const Activations& activations);
+  CostModel(const Activations& activations, const Limits& limits);
 
   Cost operator()(const Precisions& precisions) const;
 
@@ -56,6 +56,10 @@ enum class Outputs : std::uint8_t { Scores, Values };
 // The quantizer minimizes this. One percent of error in the outputs weighs as much as twelve
 // percent of the cost, and a large error in values weighs several times that.
 double penalty(const Cost& cost, double noise, Outputs outputs = Outputs::Scores);
+
+// Whether a costlier plan gains at least a decibel for each fifth that it adds. Near the tolerable
+// error, the penalty alone would pay far more than that for a gain that nobody could notice.
+bool repays(const Cost& before, double noise_before, const Cost& after, double noise_after);
 
 double count_macs(ir::Value node);
 // What it adds to multiply each channel of a tensor by a factor of its own.

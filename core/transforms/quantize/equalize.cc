@@ -115,7 +115,7 @@ class Equalizer {
   bool pays(const ChannelGroup& group, double noise_before, double noise_after) const {
     constexpr double kNegligibleNoise = 1e-4;
     constexpr double kUsualNoise = 1e-3;  // Of the rest of the program, in the end.
-    const Cost before = CostModel(activations_)(precisions_);
+    const Cost before = CostModel(activations_, limits_)(precisions_);
     Cost after = before;
     const auto is_table = [&](Value node) { return operations_[node].kind == Kind::Table; };
     for (const Value node : group.boundaries) {

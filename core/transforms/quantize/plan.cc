@@ -134,7 +134,7 @@ class Planner {
         if (is_small_result(read)) raise(activations_, precisions, source, Precision::Int16);
       }
     }
-    const CostModel cost_of(activations_);
+    const CostModel cost_of(activations_, limits_);
     if (has_score || cost_of(precisions).logarithm() <
                          cost_of(plan_.precisions).logarithm() + kLargestShareOfCost)
       plan_.precisions = std::move(precisions);

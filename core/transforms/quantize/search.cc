@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "core/transforms/quantize/rounding.h"
@@ -27,7 +28,7 @@ class Path {
         activations_(calibration.activations),
         start_(start),
         limits_(limits),
-        cost_of_(activations_),
+        cost_of_(activations_, limits),
         units_(find_units(activations_)) {}
 
   // Ends where the noise is well below `goal`, or nothing more helps.
@@ -186,9 +187,13 @@ class Search {
   }
 
   const Trial& best() const {
+    const Trial& first = trials_.at(start_.precisions);
     const auto rank = [&](const auto& entry) {
       const Trial& trial = entry.second;
-      return std::pair(!trial.passes, score(trial.cost, is_enough(trial) ? 0 : trial.noise));
+      const bool is_waste =
+          first.is_sound && !repays(first.cost, first.noise, trial.cost, trial.noise);
+      return std::tuple(!trial.passes, is_waste,
+                        score(trial.cost, is_enough(trial) ? 0 : trial.noise));
     };
     return std::ranges::min_element(trials_, {}, rank)->second;
   }

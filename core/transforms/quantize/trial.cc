@@ -13,7 +13,7 @@
 namespace paddock::quantize {
 
 Trial try_plan(const Calibration& calibration, Plan plan, const TestSet& test) {
-  Trial trial{.cost = CostModel(calibration.activations)(plan.precisions)};
+  Trial trial{.cost = CostModel(calibration.activations, calibration.limits)(plan.precisions)};
   trial.plan = std::move(plan);
   const ir::Graph graph = insert_quantization(calibration, trial.plan).graph;
   try {

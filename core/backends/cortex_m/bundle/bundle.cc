@@ -8,12 +8,19 @@
 namespace paddock::bundle {
 namespace {
 
-KernelNames kernels_of(const Program& program) {
+KernelNames kernels_of(runtime::Payload payload) {
   KernelNames names;
-  for (const runtime::Step& step : runtime::Payload(program.payload.data()).steps()) {
+  for (const runtime::Step& step : payload.steps()) {
     names.emplace(name_of(step.kernel));
+    if (step.kernel != runtime::Kernel::Attention) continue;
+    const runtime::Location& inner = payload.read(step.operands).last(3).front();
+    names.merge(kernels_of(runtime::Payload(payload.start() + inner.offset)));
   }
   return names;
+}
+
+KernelNames kernels_of(const Program& program) {
+  return kernels_of(runtime::Payload(program.payload.data()));
 }
 
 std::string cmake_settings(const RuntimeFiles& runtime_files) {

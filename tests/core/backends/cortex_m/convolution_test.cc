@@ -193,18 +193,20 @@ TEST(Kernels, PaddedConvolution) {
 }
 
 TEST(Kernels, Matmul) {
-  check_cases(120, {Kernel::Matmul, Kernel::MatmulInt16, Kernel::MatmulFloat}, [](Cases& cases) {
-    const Dtype dtype = draw_activations(cases);
-    const std::int64_t batches = cases.between(1, 3);
-    const std::int64_t depth = cases.between(1, 50);
-    const Value left = cases.input({batches, cases.between(1, 15), depth}, dtype);
-    const Value right = cases.viewed_input({batches, depth, cases.between(1, 19)}, dtype);
-    const Value sums =
-        tosa::matmul(left, right, {cases.zero_point(dtype), cases.zero_point(dtype)});
-    if (dtype == Dtype::Float32) return sums;
-    return cases.narrow(sums, (dtype == Dtype::Int8 ? 8e3 : 5e8) * std::sqrt(depth), false,
-                        cases.one_in(2) ? Dtype::Int8 : Dtype::Int16);
-  });
+  check_cases(
+      120, {Kernel::Matmul, Kernel::MatmulShallow, Kernel::MatmulInt16, Kernel::MatmulFloat},
+      [](Cases& cases) {
+        const Dtype dtype = draw_activations(cases);
+        const std::int64_t batches = cases.between(1, 3);
+        const std::int64_t depth = cases.between(1, 50);
+        const Value left = cases.input({batches, cases.between(1, 15), depth}, dtype);
+        const Value right = cases.viewed_input({batches, depth, cases.between(1, 19)}, dtype);
+        const Value sums =
+            tosa::matmul(left, right, {cases.zero_point(dtype), cases.zero_point(dtype)});
+        if (dtype == Dtype::Float32) return sums;
+        return cases.narrow(sums, (dtype == Dtype::Int8 ? 8e3 : 5e8) * std::sqrt(depth), false,
+                            cases.one_in(2) ? Dtype::Int8 : Dtype::Int16);
+      });
 }
 
 TEST(Kernels, MatmulThatRoundsTwice) {

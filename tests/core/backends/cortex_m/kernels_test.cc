@@ -36,7 +36,9 @@ TEST(Kernels, Pools) {
 
 TEST(Kernels, Resize) {
   check_cases(
-      80, {Kernel::ResizeNearest, Kernel::ResizeBilinear, Kernel::ResizeBilinearFloat},
+      120,
+      {Kernel::ResizeNearest, Kernel::ResizeBilinear, Kernel::ResizeBilinearFloat,
+       Kernel::ResizeRescaled},
       [](Cases& cases) {
         const Value x = cases.input(
             {cases.between(1, 2), cases.between(2, 5), cases.between(2, 5), draw_channels(cases)},
@@ -50,9 +52,12 @@ TEST(Kernels, Resize) {
           resize.offset.push_back(offset);
           resize.border.push_back(numerator - 1 - (size * numerator - 1 - offset) % denominator);
         }
-        const Value y = tosa::resize(x, resize);
+        Value y = tosa::resize(x, resize);
         if (y.dtype() == x.dtype()) return y;
-        return cases.narrow(y, x.dtype() == Dtype::Int8 ? 2e3 : 5e5, false, x.dtype());
+        if (y.dtype() == Dtype::Int32 && cases.one_in(2))
+          y = tosa::sub(y, cases.constant({1, 1, 1, 1}, Dtype::Int32));
+        return cases.narrow(y, x.dtype() == Dtype::Int8 ? 2e3 : 5e5, false,
+                            cases.one_in(2) ? Dtype::Int8 : Dtype::Int16);
       });
 }
 
@@ -165,7 +170,7 @@ TEST(Kernels, FormulasOfOtherWidths) {
 }
 
 TEST(Kernels, Rescales) {
-  check_cases(200, {Kernel::Formula, Kernel::Lookup}, [](Cases& cases) {
+  check_cases(200, {Kernel::Formula, Kernel::Lookup, Kernel::Terms}, [](Cases& cases) {
     const Dtype dtype = std::array{Dtype::Int8, Dtype::Int16, Dtype::Int32}.at(cases.between(0, 2));
     return rescale_anyhow(cases, cases.input(draw_shape(cases), dtype));
   });
@@ -211,9 +216,10 @@ TEST(Kernels, FloatFunctionsAreCloseAtEachValue) {
   Cases cases(1);
   const Value x = cases.input(values.shape(), Dtype::Float32);
   const Value one = cases.graph().constant(ir::Tensor::from_reals(Dtype::Float32, {1}, {{1.0}}));
-  for (const Value y : {tosa::exp(x), tosa::sigmoid(x), tosa::tanh(x), tosa::erf(x), tosa::rsqrt(x),
-                        tosa::reciprocal(x), tosa::clamp(x, 0, 6), tosa::maximum(x, one),
-                        tosa::minimum(one, x), tosa::reduce_max(x, 0), tosa::reduce_min(x, 0)}) {
+  for (const Value y :
+       {tosa::exp(x), tosa::sigmoid(x), tosa::tanh(x), tosa::erf(x), tosa::rsqrt(x),
+        tosa::reciprocal(x), tosa::clamp(x, 0, 6), tosa::maximum(x, one), tosa::minimum(one, x),
+        tosa::log(x), tosa::reduce_max(x, 0), tosa::reduce_min(x, 0)}) {
     cases.output(y);
   }
   const std::vector<ir::Tensor> expected = eval::Evaluator(cases.graph()).run({{values}});

@@ -11,8 +11,11 @@
 #include <gtest/gtest.h>
 
 #include "core/runtime/formula.h"
+#include "core/runtime/fused.h"
+#include "core/runtime/indexing.h"
 #include "core/runtime/parameters.h"
 #include "core/runtime/reference/params.h"
+#include "core/runtime/terms.h"
 
 namespace paddock::runtime {
 namespace {
@@ -48,6 +51,9 @@ TEST(Payload, StructuresKeepTheirSizes) {
   EXPECT_EQ((sizes_of<Resize, FilterRow, Convolution, Matmul, Formula, Operation, Source>()),
             "36 64 316 108 32 36 20");
   EXPECT_EQ((sizes_of<FilterGroup<std::int32_t>, FilterGroup<std::int64_t>>()), "48 64");
+  EXPECT_EQ((sizes_of<Terms, Interpolate, SumOfSquares, Softmax, Attention, Gates, SumPool>()),
+            "128 8 16 4 32 20 96");
+  EXPECT_EQ((sizes_of<ResizeRescaled, Pad, Gather>()), "44 72 20");
 }
 
 TEST(Payload, ReferenceParametersKeepTheirSizes) {

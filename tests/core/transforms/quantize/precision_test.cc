@@ -1,6 +1,7 @@
 // How precisions are chosen, and what the report says when they do not suffice.
 #include <cmath>
 
+#include "core/transforms/quantize/cost.h"
 #include "tests/core/transforms/quantize/float_graph.h"
 
 namespace paddock::quantize {
@@ -101,6 +102,29 @@ TEST_F(ThreeLayers, AQuarterOfManySamplesIsHeldOut) {
   EXPECT_EQ(result.summary.samples, 64);
   EXPECT_GE(result.summary.held_out, 14);
   EXPECT_LE(result.summary.held_out, 16);
+}
+
+TEST(Price, AFractionOfADecibelIsNotWorthAQuarterMoreCycles) {
+  const auto noise = [](double db) { return std::pow(10, -db / 10); };
+  const Cost cheap{.cycles = 1e7, .ram_bytes = 1e5, .weight_bytes = 1e5};
+  Cost costly = cheap;
+  costly.cycles *= 1.25;
+  ASSERT_LT(penalty(costly, noise(24.8), Outputs::Values),
+            penalty(cheap, noise(24), Outputs::Values));
+  EXPECT_FALSE(repays(cheap, noise(24), costly, noise(24.8)));
+  EXPECT_TRUE(repays(cheap, noise(24), costly, noise(26)));
+  EXPECT_TRUE(repays(cheap, noise(24), cheap, noise(24)));
+}
+
+// Floats that are quantized again run on the reference kernels.
+TEST_F(ThreeLayers, ALastLayerInFloatCostsMoreBeforeAnIntegerOutput) {
+  graph.add_output("y", y);
+  const Operations operations(graph);
+  const Activations activations(operations);
+  Precisions precisions(activations.size(), Precision::Int8);
+  precisions.back() = Precision::Float;
+  EXPECT_GT(CostModel(activations, {.io = Dtype::Int8})(precisions).cycles,
+            2 * CostModel(activations, {})(precisions).cycles);
 }
 
 TEST_F(FloatGraph, InputsBeyondTheSamplesAreBlamedOnTheCalibration) {
