@@ -22,7 +22,7 @@ LIMITS = {
 
 def rows(scratch: Path) -> Iterator[bool]:
     model = networks.mobilenet_v2(224).save(scratch / "model.pt2")
-    heading("MobileNetV2 at 224, M55", "RAM", "flash", "instructions", "cycles", "search s")
+    heading("MobileNetV2 at 224, M55", "RAM", "flash", "instr.", "cycles", "search s")
     whole_s = measure("compile", model, "--io", "int8").cpu_s
     for name, flags in LIMITS.items():
         report = Cli(scratch).run(model, "--io", "int8", *flags).report

@@ -102,7 +102,7 @@ class Chain {
   bool meet_needs(Link& link) const;
   bool trace_reads(Link& link);
   void count_writes(Link& link) const;
-  void add_actions(StepId step, std::size_t pass, std::vector<Action>& actions) const;
+  void add_actions(StepId id, std::size_t pass, std::vector<Action>& actions) const;
 
   const Network& network_;
   StepId last_;

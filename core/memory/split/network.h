@@ -72,8 +72,8 @@ struct Network {
   Load shared_load(std::int64_t bytes, TensorId result, TensorId source) const;
 
   // What a whole step costs.
-  double cycles_of(StepId step) const;
-  std::vector<Traffic> traffic_of(StepId step) const;
+  double cycles_of(StepId id) const;
+  std::vector<Traffic> traffic_of(StepId id) const;
 
   const memory::Workload& workload;
   Prices prices;

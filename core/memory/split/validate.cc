@@ -78,8 +78,9 @@ class Replay {
       if (!holds(read)) return read.tensor;
     }
     write(action.write);
-    for (std::size_t index = 0; const Tile& read : action.reads) {
-      const bool in_place = index < 64 && (needs.in_place >> index++ & 1) != 0;
+    for (std::size_t index = 0; index < action.reads.size(); ++index) {
+      const Tile& read = action.reads[index];
+      const bool in_place = needs.may_overwrite(index);
       const bool may_overwrite = action.is_move()
                                      ? start_of(action.write) <= start_of(read)
                                      : in_place && start_of(action.write) == start_of(read);

@@ -9,8 +9,6 @@
 namespace paddock::split {
 namespace {
 
-constexpr std::size_t kMaxInPlaceSources = 64;
-
 using StepSet = std::uint64_t;  // By position in the chain.
 static_assert(kMaxChainSteps < 64);
 
@@ -46,14 +44,14 @@ double share_made(const Chain& chain, StepId step) {
 
 // The step whose tiles those of `id` can overwrite: it must read the whole of each, and be the
 // last.
-std::optional<StepId> overwritten_by(const Chain& chain, StepId id, std::uint64_t allowed) {
+std::optional<StepId> overwritten_by(const Chain& chain, StepId id, const KernelNeeds& needs) {
   const Network& network = chain.network();
   const Network::Step& step = network.steps[id];
   if (!network.savings.in_place || chain.link(id).storage != Storage::Transient) return {};
-  for (std::size_t index = 0; index < std::min(step.sources.size(), kMaxInPlaceSources); ++index) {
+  for (std::size_t index = 0; index < step.sources.size(); ++index) {
     const Network::Tensor& source = network.tensors[step.sources[index]];
     const std::optional<StepId> writer = chain.writer_of(step.sources[index]);
-    if ((allowed >> index & 1) != 0 && writer && source.last_read == id &&
+    if (needs.may_overwrite(index) && writer && source.last_read == id &&
         source.placement == network.tensors[step.result].placement &&
         chain.link(*writer).storage == Storage::Transient &&
         chain.link(*writer).bytes_made == chain.link(id).sources[index].bytes_read) {
@@ -85,10 +83,10 @@ std::vector<Tenancy> tenancies_of(const Chain& chain, std::span<const KernelNeed
   std::vector<std::size_t> of_result(needs.size());
   for (StepId id = chain.first(); id <= chain.last(); ++id) {
     const Link& link = chain.link(id);
-    const auto [scratch_bytes, in_place] = needs[id - chain.first()];
-    if (scratch_bytes > 0) {
+    const KernelNeeds& own = needs[id - chain.first()];
+    if (own.scratch_bytes > 0) {
       const double traffic = share_made(chain, id) * network.prices.steps[id].scratch_traffic;
-      tenancies.push_back(tenancy_of(chain, {network.scratch_of(id), scratch_bytes, id, id},
+      tenancies.push_back(tenancy_of(chain, {network.scratch_of(id), own.scratch_bytes, id, id},
                                      traffic, network.scratch_namesake(id)));
     }
     if (link.storage == Storage::Whole) continue;
@@ -99,7 +97,7 @@ std::vector<Tenancy> tenancies_of(const Chain& chain, std::span<const KernelNeed
                                   rolls ? chain.last() : network.tensors[result].last_read},
                                  tile_traffic(chain, id), result);
     std::size_t& index = of_result[id - chain.first()];
-    if (const std::optional<StepId> writer = overwritten_by(chain, id, in_place)) {
+    if (const std::optional<StepId> writer = overwritten_by(chain, id, own)) {
       index = of_result[*writer - chain.first()];
       tenancies[index].add(tenancy);
     } else {

@@ -9,10 +9,16 @@
 
 namespace paddock::split {
 
+inline constexpr std::size_t kMaxInPlaceSources = 64;
+
 // What the kernels of one step ask and allow, over all of its tiles.
 struct KernelNeeds {
   std::int64_t scratch_bytes = 0;
   std::uint64_t in_place = 0;  // A bit for each source at whose address the result may start.
+
+  bool may_overwrite(std::size_t source) const {
+    return source < kMaxInPlaceSources && (in_place >> source & 1) != 0;
+  }
 };
 
 // What the whole steps suggest, for each step of the chain from its first.

@@ -12,8 +12,6 @@ using memory::Role;
 using memory::TensorId;
 using runtime::Kernel;
 
-constexpr std::size_t kMaxInPlaceSources = 64;
-
 bool only_moves(const Call& call) {
   return call.kernel == Kernel::Copy || call.kernel == Kernel::Rearrange ||
          call.kernel == Kernel::ReferenceMovement;
@@ -92,7 +90,7 @@ class Flattener {
       const bool is_allowed = call.kernel == Kernel::Copy ||
                               std::ranges::count(step.in_place, id) >=
                                   std::ranges::count(step.reads, id, &memory::Access::tensor);
-      if (operand.tensor < kMaxInPlaceSources && (operand.offset != 0 || !is_allowed)) {
+      if (operand.tensor < split::kMaxInPlaceSources && (operand.offset != 0 || !is_allowed)) {
         sources &= ~(std::uint64_t{1} << operand.tensor);
       }
     }
