@@ -15,7 +15,7 @@ from torch.ao.quantization.fx._decomposed import quantized_decomposed_lib  # noq
 from programs import Cli, write_arrays
 
 CALLS = 3
-SHAPE = (1, 4, 18, 6)
+SHAPE = (1, 4, 6, 6)
 PROJECT = """cmake_minimum_required(VERSION 3.21)
 project(delegate C CXX)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -44,9 +44,12 @@ class Accumulator(torch.nn.Module):
     def __init__(self):
         super().__init__()
         self.weight = torch.nn.Parameter(torch.randn(8, 4, 3, 3), requires_grad=False)
-        self.register_buffer("total", torch.ones(1, 8, 16, 4))
+        self.register_buffer("total", torch.ones(1, 8, 4, 4))
 
     def forward(self, x):
+        # This changes nothing, but takes much RAM unless it is split.
+        large = snap(torch.nn.functional.interpolate(snap(x, 2**-5), scale_factor=8), 2**-5)
+        x = torch.nn.functional.max_pool2d(large, 8)
         y = snap(torch.nn.functional.conv2d(snap(x, 2**-5), snap(self.weight, 2**-5)), 2**-2)
         self.total.add_(y)
         return y, self.total + 1, torch.ones(2)
@@ -54,7 +57,7 @@ class Accumulator(torch.nn.Module):
 
 class Pool(torch.nn.Module):
     def forward(self, x):
-        return snap(torch.nn.functional.max_pool2d(snap(x, 0.1), 2), 0.1)
+        return snap(torch.nn.functional.avg_pool2d(snap(x, 0.1), 2), 0.1)
 
 
 def save(module, path):
