@@ -5,7 +5,8 @@ set(runtime_sources
   kernels/image.cc kernels/matmul.cc kernels/movement.cc kernels/reduction.cc kernels/reference.cc
   kernels/strip.cc)
 list(APPEND runtime_sources
-  kernels/gates.cc kernels/indexing.cc kernels/normalization.cc kernels/terms.cc)
+  kernels/gates.cc kernels/indexing.cc kernels/normalization.cc kernels/terms.cc
+  kernels/generated.cc kernels/imitation.cc kernels/widening.cc)
 
 paddock_library(paddock_payload SOURCES payload.cc)
 add_subdirectory(reference)

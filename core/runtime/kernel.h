@@ -92,7 +92,11 @@
   X(Argmax, argmax)                                                      \
   X(Log, log)                                                            \
   X(FromFloat16, from_float16)                                           \
-  X(ToFloat16, to_float16)
+  X(ToFloat16, to_float16)                                               \
+  X(Generated, generated)                                                \
+  X(GeneratedHalves, generated_halves)                                   \
+  X(GeneratedPairs, generated_pairs)                                     \
+  X(GeneratedFullyConnected, generated_fully_connected)
 
 namespace paddock::runtime {
 

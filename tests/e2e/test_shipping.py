@@ -180,7 +180,12 @@ def test_two_models_link_into_one_firmware(daemon, tmp_path, float_model):
 
 
 def test_a_model_over_the_flash_does_not_fit(daemon, tmp_path):
-    needed = int(daemon.report("compile", MODEL)["memory"]["flash_bytes"])
+    """Generated code gives way to the library's kernels before it costs the fit."""
+    needed, fastest = (
+        int(daemon.report("compile", MODEL, *flags)["memory"]["flash_bytes"])
+        for flags in (["--library-kernels"], [])
+    )
+    assert needed < fastest
 
     def compile_with(flash, status):
         target = tmp_path / "target.json"

@@ -8,3 +8,9 @@ target_sources(paddock_cortex_m PRIVATE
   planned_program.cc split/estimates.cc split/scheduler.cc split/split_program.cc
   split/tile_code.cc)
 target_sources(paddock_cortex_m PRIVATE attention.cc gates.cc product.cc softmax.cc terms.cc walk.cc)
+target_sources(paddock_cortex_m PRIVATE
+  choice.cc codegen/adder.cc codegen/assembler.cc codegen/baseline_tiles.cc codegen/candidates.cc
+  codegen/dsp_tile.cc codegen/dsp_tiles.cc codegen/effort.cc codegen/generator.cc
+  codegen/helium_tiles.cc codegen/loader.cc codegen/packing.cc codegen/row.cc codegen/schedule.cc
+  codegen/strips.cc codegen/tile.cc codegen/winograd_tile.cc)
+target_link_libraries(paddock_cortex_m PUBLIC paddock_timing)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/backends/cortex_m/bundle/bundle.h"
+#include "core/backends/cortex_m/choice.h"
 #include "core/backends/cortex_m/planned_program.h"
 #include "core/backends/cortex_m/select.h"
 #include "core/backends/cortex_m/unplanned_program.h"
@@ -52,15 +53,9 @@ ir::Graph after_layout(const ir::Graph& graph, const Target& /*target*/) {
   return remove_dead_channels(graph);
 }
 
-// Whole graphs and tiles get their kernels in the same way.
-UnplannedProgram select_kernels(const ir::Graph& graph, bool fuses, const Target& /*target*/,
-                                const BackendOptions& /*options*/) {
-  return make_unplanned_program(graph, select_tasks(graph, Fusion(graph, fuses)));
-}
-
 Program assemble(const BuildRequest& request, const ScheduledProgram& scheduled) {
   const auto& [graph, signature, target, options, source] = request;
-  const auto& [unplanned, plan, schedules, is_split_for_speed] = scheduled;
+  const auto& [unplanned, plan, schedules, is_split_for_speed, suits] = scheduled;
   const auto is_overfull = [](const memory::RegionUse& region) {
     return region.used_bytes > region.capacity_bytes.value_or(UINT64_MAX);
   };
@@ -76,33 +71,29 @@ Program assemble(const BuildRequest& request, const ScheduledProgram& scheduled)
   return program;
 }
 
-// Tiles take flash. So where they only buy cycles, they must not cost the fit.
+// Tiles and generated code take flash. So where they only buy cycles, they must not cost the fit.
 Program build(const BuildRequest& request) {
   const auto& [graph, signature, target, options, source] = request;
   const ScheduledProgram scheduled = schedule(graph, target, options);
   Program program = assemble(request, scheduled);
-  const bool overfills_flash =
-      program.flash_bytes.value_or(0) > target.flash_capacity_bytes.value_or(UINT64_MAX);
-  if (!overfills_flash || !scheduled.is_split_for_speed) return program;
-  BackendOptions whole = options;
-  whole.memory.savings.split = false;
-  return assemble(request, schedule(graph, target, whole));
+  const auto try_instead = [&](const BackendOptions& other) {
+    const std::uint64_t bytes = program.flash_bytes.value_or(0);
+    if (bytes <= request.target.flash_capacity_bytes.value_or(UINT64_MAX)) return;
+    const ScheduledProgram plainer = schedule(request.graph, request.target, other);
+    if (plainer.suits != scheduled.suits) return;
+    Program smaller = assemble(request, plainer);
+    if (smaller.flash_bytes < bytes) program = std::move(smaller);
+  };
+  BackendOptions plain = options;
+  if (scheduled.is_split_for_speed) {
+    plain.memory.savings.split = false;
+    try_instead(plain);
+  }
+  if (!std::exchange(plain.library_kernels, true)) try_instead(plain);
+  return program;
 }
 
 }  // namespace
-
-SelectKernels tile_selector(const Target& target, const BackendOptions& options) {
-  return [target, options](const ir::Graph& tile, bool tuned) {
-    return tuned ? select_kernels(tile, true, target, options)
-                 : make_unplanned_program(tile, select_untuned_tasks(tile));
-  };
-}
-
-ScheduledProgram schedule(const ir::Graph& graph, const Target& target,
-                          const BackendOptions& options) {
-  return schedule_program(select_kernels(graph, options.memory.savings.fuse, target, options),
-                          target, options.memory, tile_selector(target, options));
-}
 
 Program build_untuned(const ir::Graph& graph, const Target& target) {
   const UnplannedProgram unplanned = make_unplanned_program(graph, select_untuned_tasks(graph));

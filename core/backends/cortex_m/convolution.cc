@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "core/backends/cortex_m/codegen/generator.h"
 #include "core/backends/cortex_m/filters.h"
 #include "core/backends/cortex_m/quantized.h"
 #include "core/backends/cortex_m/select.h"
@@ -84,6 +85,37 @@ void add_strip(Task& task, const Window& window, const runtime::FilterRow& row) 
   task.scratch_traffic_bytes = loads * window.width;
 }
 
+Task swept(Task task, const Window& window, runtime::Convolution convolution,
+           const std::optional<Residual>& residual) {
+  add_strip(task, window, convolution.row);
+  if (residual) {
+    convolution.row_buffer_offset = int32(strip_room(window));
+    convolution.residual = residual->arithmetic;
+    task.operands.push_back({.value = residual->value, .in_place = true});
+    task.scratch_bytes += convolution.row.pixels * convolution.row.result_pitch;
+  }
+  task.parameters = struct_bytes(convolution);
+  return task;
+}
+
+Task generated_task(ir::Value sums, codegen::GeneratedLayer layer,
+                    const std::optional<Residual>& residual) {
+  const auto& [window, convolution] = layer.strip;
+  Task task = task_with_filters(sums, window, std::move(layer.operands));
+  task.kernel = layer.kernel;
+  if (layer.kernel == Kernel::GeneratedFullyConnected) {
+    task.parameters = struct_bytes(convolution.row);
+    return task;
+  }
+  task = swept(std::move(task), window, convolution, residual);
+  if (layer.scratch_bytes > 0) {
+    task.scratch_bytes =
+        runtime::round_up(int32(static_cast<std::int64_t>(task.scratch_bytes)), 4) +
+        layer.scratch_bytes;
+  }
+  return task;
+}
+
 std::optional<Task> convolution_task(ir::Value node, const Fusion& fusion,
                                      const std::optional<Residual>& residual) {
   const std::optional<Narrowed> narrowed = match_narrowed(node, fusion);
@@ -96,6 +128,13 @@ std::optional<Task> convolution_task(ir::Value node, const Fusion& fusion,
   if (!window) return std::nullopt;
   const bool is_asymmetric = tosa::conv_attributes(sums).weight_zp != 0;
   if (is_asymmetric && (window->width != 1 || !narrowed->rescale.double_round)) return std::nullopt;
+
+  if (fusion.generator() != nullptr && !is_asymmetric && window->width == 1 &&
+      node.dtype() == ir::Dtype::Int8) {
+    std::optional<codegen::GeneratedLayer> layer = fusion.generator()->generate(
+        *narrowed, *window, residual ? &residual->arithmetic : nullptr);
+    if (layer) return generated_task(sums, *std::move(layer), residual);
+  }
 
   Task task = task_with_filters(sums, *window, pack_integer_filters(*narrowed, *window));
   runtime::Convolution convolution = convolution_of(*window, ir::size_of(node.dtype()));
@@ -112,15 +151,7 @@ std::optional<Task> convolution_task(ir::Value node, const Fusion& fusion,
   } else {
     task.kernel = rounding_as(integer_kernel_for(*window, row, is_small(*narrowed)), *narrowed);
   }
-  add_strip(task, *window, row);
-  if (residual) {
-    convolution.row_buffer_offset = int32(strip_room(*window));
-    convolution.residual = residual->arithmetic;
-    task.operands.push_back({.value = residual->value, .in_place = true});
-    task.scratch_bytes += row.pixels * row.result_pitch;
-  }
-  task.parameters = struct_bytes(convolution);
-  return task;
+  return swept(std::move(task), *window, convolution, residual);
 }
 
 std::optional<Task> float_convolution_task(ir::Value node, const Fusion& fusion) {

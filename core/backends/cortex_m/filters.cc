@@ -34,20 +34,6 @@ void for_each_tap(ir::Value node, const Window& window, std::int64_t filter, Vis
   }
 }
 
-// One filter's weights as they lie over a patch, padded to whole blocks.
-std::vector<std::int8_t> patch_weights(ir::Value node, const Window& window, std::int64_t filter,
-                                       std::int8_t zero_point) {
-  const bool multiplies = node.is(tosa::kDepthwiseConv2d) && !window.depthwise;
-  const std::int64_t first_channel = multiplies ? filter / (window.filters / window.channels) : 0;
-  std::vector<std::int8_t> patch(window.patch_blocks() * kBlockWeights);
-  std::fill_n(patch.begin(), window.patch_size(), zero_point);
-  for_each_tap<std::int8_t>(node, window, filter, [&](auto x, auto y, auto weights) {
-    const std::int64_t place = x * window.x.dilation * window.y.extent() + y * window.y.dilation;
-    std::ranges::copy(weights, patch.begin() + place * window.patch_channels() + first_channel);
-  });
-  return patch;
-}
-
 template <typename Sum>
 PackedFilters pack_groups(const Narrowed& narrowed, const Window& window) {
   const ir::Value node = narrowed.source;
@@ -81,6 +67,19 @@ PackedFilters pack_groups(const Narrowed& narrowed, const Window& window) {
 }
 
 }  // namespace
+
+std::vector<std::int8_t> patch_weights(ir::Value node, const Window& window, std::int64_t filter,
+                                       std::int8_t zero_point) {
+  const bool multiplies = node.is(tosa::kDepthwiseConv2d) && !window.depthwise;
+  const std::int64_t first_channel = multiplies ? filter / (window.filters / window.channels) : 0;
+  std::vector<std::int8_t> patch(window.patch_blocks() * kBlockWeights);
+  std::fill_n(patch.begin(), window.patch_size(), zero_point);
+  for_each_tap<std::int8_t>(node, window, filter, [&](auto x, auto y, auto weights) {
+    const std::int64_t place = x * window.x.dilation * window.y.extent() + y * window.y.dilation;
+    std::ranges::copy(weights, patch.begin() + place * window.patch_channels() + first_channel);
+  });
+  return patch;
+}
 
 PackedFilters pack_integer_filters(const Narrowed& narrowed, const Window& window) {
   return window.width == 1 ? pack_groups<std::int32_t>(narrowed, window)

@@ -2,12 +2,18 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <vector>
 
 #include "core/backends/cortex_m/quantized.h"
 #include "core/backends/cortex_m/task.h"
 #include "core/backends/cortex_m/window.h"
 
 namespace paddock::cortex_m {
+
+// One filter's weights as they lie over a patch, padded to whole blocks. `zero_point` fills gaps.
+std::vector<std::int8_t> patch_weights(ir::Value node, const Window& window, std::int64_t filter,
+                                       std::int8_t zero_point = 0);
 
 // The operands that follow the source: weights, and groups or biases.
 using PackedFilters = std::array<Operand, 2>;

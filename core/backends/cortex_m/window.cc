@@ -56,16 +56,10 @@ void choose_rows(Window& window) {
                                              {window.y.input_size, window.y.input_pitch},
                                              {window.x.input_size, window.x.input_pitch}});
   if (runs.size() != 1) return;
-  const std::int64_t pixels = runs[0].count;
-  const std::int64_t pitch = runs[0].first;
   const std::int64_t tiles = kStripBudget / (kTiledPixels * window.channels * window.width);
-  const std::int64_t columns = std::min(std::max<std::int64_t>(tiles, 1) * kTiledPixels, pixels);
-  window.images = 1;
-  window.y = {.input_size = (pixels + columns - 1) / columns,
-              .input_pitch = columns * pitch,
-              .output_size = pixels / columns};
-  window.x = {.input_size = columns, .input_pitch = pitch, .output_size = columns};
-  window.last_pixels = pixels % columns;
+  window.is_flat = true;
+  window.x.input_pitch = runs[0].first;
+  window = in_rows_of(window, std::max<std::int64_t>(tiles, 1) * kTiledPixels);
 }
 
 // A one-dimensional convolution is faster as one row, and needs less scratch as one column.
@@ -230,6 +224,19 @@ std::optional<Window> window_of(ir::Value convolution, const Fusion& fusion) {
   const double patch = static_cast<double>(window.y.extent()) *
                        static_cast<double>(window.x.extent() * window.patch_channels());
   if (patch > static_cast<double>(kMaxDilution * real_weights)) return std::nullopt;
+  return window;
+}
+
+Window in_rows_of(Window window, std::int64_t columns) {
+  const std::int64_t pixels = window.pixels();
+  const std::int64_t pitch = window.x.input_pitch;
+  columns = std::min(columns, pixels);
+  window.images = 1;
+  window.y = {.input_size = (pixels + columns - 1) / columns,
+              .input_pitch = columns * pitch,
+              .output_size = pixels / columns};
+  window.x = {.input_size = columns, .input_pitch = pitch, .output_size = columns};
+  window.last_pixels = pixels % columns;
   return window;
 }
 

@@ -38,8 +38,11 @@ struct Window {
   std::int64_t width = 1;  // Of an element of the source: 1, 2, or 4 for a float.
   bool depthwise = false;  // Each filter reads its own channel alone.
   std::int64_t zero_point = 0;
-  std::int64_t last_pixels = 0;  // Of a pointwise convolution, that do not fill a row.
+  // The pixels of a pointwise convolution that are evenly spaced can be cut into any rows.
+  bool is_flat = false;
+  std::int64_t last_pixels = 0;  // Of those, that do not fill a row.
 
+  std::int64_t pixels() const { return images * y.output_size * x.output_size + last_pixels; }
   bool is_float() const { return width == sizeof(float); }
   // Whether the strip has a plane for each channel.
   bool is_planar() const { return depthwise && !is_float(); }
@@ -56,6 +59,9 @@ struct Window {
 // The window of a CONV2D, DEPTHWISE_CONV2D or TRANSPOSE_CONV2D. Declines one whose patches would be
 // mostly zero weights.
 std::optional<Window> window_of(ir::Value convolution, const Fusion& fusion);
+
+// A flat window with this many pixels in a row, or all if it has fewer.
+Window in_rows_of(Window window, std::int64_t columns);
 
 // Whether the source is the one patch, in whole blocks, so that no strip is needed.
 bool is_fully_connected(const Window& window);

@@ -7,7 +7,7 @@
 namespace paddock::cortex_m {
 namespace {
 
-// Cycles of tuned kernels when no memory makes them wait.
+// Cycles of generated code when no memory makes them wait.
 struct Rates {
   double dense_mac = 0;
   double depthwise_mac = 0;
@@ -15,14 +15,12 @@ struct Rates {
   double copied_byte = 0;
 };
 
-constexpr Rates kVectorRates = {0.2, 0.5, 1.5, 0.25};
-constexpr Rates kDspRates = {1.4, 4, 12, 0.75};
-constexpr Rates kScalarRates = {5, 8, 20, 1};
+constexpr Rates kVectorRates = {0.14, 0.7, 2.5, 0.25};
+constexpr Rates kDspRates = {1, 1.7, 9, 0.75};
+constexpr Rates kScalarRates = {3.8, 7, 35, 1};
 constexpr double kReferenceCycles = 25;  // For each product or element.
 constexpr double kCallCycles = 400;
 constexpr double kCopyCallCycles = 120;
-// A depthwise kernel takes its input apart by channel.
-constexpr double kDepthwiseReadFactor = 5;
 
 const Rates& rates_of(const Target& target) {
   const std::string& instruction_set = find_core(target.core)->instruction_set.name;
@@ -91,9 +89,9 @@ split::StepPrice price_step(const UnplannedProgram& whole, memory::StepId id,
                       ? kReferenceCycles * (macs + results)
                       : macs * (is_depthwise ? rates.depthwise_mac : rates.dense_mac) +
                             results * rates.result * (macs > 0 ? 1 : 2),
-          .byte_read = rates.copied_byte * (is_depthwise ? kDepthwiseReadFactor : 1),
+          .byte_read = rates.copied_byte,
           .call = kCallCycles + refetched * waits_per_byte(target.machine, timing::kFlash) / 2,
-          .scratch_traffic = (is_depthwise ? kDepthwiseReadFactor : 2) * source_bytes};
+          .scratch_traffic = 2 * source_bytes};
 }
 
 }  // namespace

@@ -257,7 +257,7 @@ class Scheduler {
     const bool is_for_speed =
         !chosen.chains.empty() && !options_.smallest && attempts_.front().suits();
     return {std::move(chosen.split.program), std::move(chosen.plan), std::move(schedules),
-            is_for_speed};
+            is_for_speed, chosen.suits()};
   }
 
   const UnplannedProgram& whole_;
@@ -273,12 +273,15 @@ class Scheduler {
 }  // namespace
 
 ScheduledProgram schedule_program(UnplannedProgram whole, const Target& target,
-                                  const memory::Options& options, SelectKernels select) {
+                                  const memory::Options& options, SelectKernels select,
+                                  bool splits_to_fit) {
   memory::Plan plan = memory::plan_closest(whole.workload, target.regions, options);
   const auto [missing, over_budget] = shortfall(plan, options);
-  const bool may_gain =
-      options.smallest || missing + over_budget > 0 || spills(plan, target.regions);
-  if (!options.savings.split || !may_gain) return {std::move(whole), std::move(plan)};
+  const bool suits = missing + over_budget == 0;
+  const bool may_gain = suits ? options.smallest || spills(plan, target.regions) : splits_to_fit;
+  if (!options.savings.split || !may_gain) {
+    return {.program = std::move(whole), .plan = std::move(plan), .suits = suits};
+  }
   return Scheduler(whole, target, options, std::move(select)).run(std::move(plan));
 }
 

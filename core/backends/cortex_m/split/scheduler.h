@@ -17,11 +17,13 @@ struct ScheduledProgram {
   memory::Plan plan;  // If no schedule fits, it is the closest one's, and overfills a region.
   std::vector<ScheduleFacts> schedules;  // Empty if whole tensors left nothing to wish for.
   bool is_split_for_speed = false;       // Whole tensors would fit too.
+  bool suits = false;                    // It fits the regions and meets the budgets.
 };
 
 // Of the schedules that fit the regions and meet the budgets, the fastest, or the smallest if the
 // options ask for that. If none meets the budgets, the one that comes closest.
 ScheduledProgram schedule_program(UnplannedProgram whole, const Target& target,
-                                  const memory::Options& options, SelectKernels select);
+                                  const memory::Options& options, SelectKernels select,
+                                  bool splits_to_fit = true);
 
 }  // namespace paddock::cortex_m

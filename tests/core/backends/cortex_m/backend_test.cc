@@ -123,13 +123,13 @@ TEST(CortexM, FusesTheInputTransposeAndTheResidual) {
   const Program tight = build_for_m55(cases.graph());
   const Program loose = build_for_m55(cases.graph(), {.savings = kNoSavings});
 
-  EXPECT_EQ(
-      layers_of(tight),
-      "CONV2D:helium_conv_32 CONV2D:helium_conv CONV2D:helium_conv AVG_POOL2D:helium_avg_pool ");
-  EXPECT_EQ(
-      layers_of(loose),
-      "TRANSPOSE:helium_rearrange CONV2D:helium_conv_32 CONV2D:helium_conv CONV2D:helium_conv "
-      "ADD:helium_binary AVG_POOL2D:helium_avg_pool ");
+  EXPECT_EQ(layers_of(tight),
+            "CONV2D:helium_generated CONV2D:helium_generated CONV2D:helium_generated "
+            "AVG_POOL2D:helium_avg_pool ");
+  EXPECT_EQ(layers_of(loose),
+            "TRANSPOSE:helium_rearrange CONV2D:helium_generated CONV2D:helium_generated "
+            "CONV2D:helium_generated "
+            "ADD:helium_binary AVG_POOL2D:helium_avg_pool ");
   constexpr std::uint64_t kActivation = std::uint64_t{24} * 24 * 16;
   EXPECT_LT(ram_of(tight), 2 * kActivation + 2048);
   EXPECT_GE(ram_of(loose), 3 * kActivation);

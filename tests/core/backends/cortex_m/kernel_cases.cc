@@ -7,6 +7,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/backends/cortex_m/codegen/generator.h"
 #include "core/backends/cortex_m/payload_writer.h"
 #include "core/backends/cortex_m/select.h"
 #include "core/backends/cortex_m/unplanned_program.h"
@@ -64,8 +65,16 @@ memory::Plan tightest_plan(const memory::Workload& workload,
   return plan;
 }
 
-void check(int count, const std::vector<Kernel>& kernels,
-           const std::function<Value(Cases&)>& make_case, bool rounds_twice) {
+struct Check {
+  int count = 0;
+  std::vector<Kernel> kernels;
+  bool rounds_twice = false;
+  cortex_m::codegen::Generator* generator = nullptr;
+  std::span<const char* const> cores = kBuilds;
+};
+
+void check(const Check& asked, const std::function<Value(Cases&)>& make_case) {
+  const auto& [count, kernels, rounds_twice, generator, cores] = asked;
   Cases cases(GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 1,
               rounds_twice);
   for (int index = 0; index < count; ++index) cases.output(make_case(cases));
@@ -74,7 +83,7 @@ void check(int count, const std::vector<Kernel>& kernels,
   for (int index = 0; index < guards; ++index) cases.output(cases.input({16}));
   const ir::Graph& graph = cases.graph();
   const std::vector<cortex_m::Selection> selections =
-      cortex_m::select_tasks(graph, cortex_m::Fusion(graph, true));
+      cortex_m::select_tasks(graph, cortex_m::Fusion(graph, true, generator));
 
   std::int64_t tuned = 0;
   for (const Kernel kernel : kernels) {
@@ -90,7 +99,7 @@ void check(int count, const std::vector<Kernel>& kernels,
       tightest_plan(unplanned.workload, std::span(unplanned.inputs).last(guards), cases);
   const Bytes payload = cortex_m::write_payload(unplanned, plan, {{.name = "slow"}});
   const Calls inputs = {cases.draw_inputs()};
-  for (const char* core : kBuilds) {
+  for (const char* core : cores) {
     EXPECT_LE(expect_right_outputs(graph, payload, inputs, core).stack_bytes, 2048U);
   }
 }
@@ -99,7 +108,7 @@ void check(int count, const std::vector<Kernel>& kernels,
 
 void check_cases(int count, std::initializer_list<Kernel> kernels,
                  const std::function<Value(Cases&)>& make_case) {
-  check(count, kernels, make_case, false);
+  check({count, kernels}, make_case);
 }
 
 void check_double_rounding(int count, std::initializer_list<Kernel> kernels,
@@ -110,7 +119,16 @@ void check_double_rounding(int count, std::initializer_list<Kernel> kernels,
     const auto* twin = std::ranges::find(names, std::string(name_of(kernel)) + "_double_round");
     twins.push_back(twin == names.end() ? kernel : static_cast<Kernel>(twin - names.begin()));
   }
-  check(count, twins, make_case, true);
+  check({count, twins, true}, make_case);
+}
+
+void check_generated(int count, std::initializer_list<Kernel> kernels, const Route& route,
+                     const std::function<Value(Cases&)>& make_case) {
+  const Target target = find_target(route.target);
+  for (const bool rounds_twice : {false, true}) {
+    cortex_m::codegen::Generator generator(target, {.goal = route.goal, .winograd_pixels = 1});
+    check({count, kernels, rounds_twice, &generator, {&route.core, 1}}, make_case);
+  }
 }
 
 Geometry::Geometry(Cases& cases, std::int64_t channels, bool dilate, ir::Dtype dtype)

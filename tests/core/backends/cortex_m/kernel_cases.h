@@ -6,6 +6,7 @@
 #include <functional>
 #include <initializer_list>
 
+#include "core/backends/cortex_m/codegen/effort.h"
 #include "core/runtime/kernel.h"
 #include "tests/core/backends/cortex_m/cases.h"
 
@@ -29,6 +30,17 @@ inline void check_both_roundings(int count, std::initializer_list<runtime::Kerne
   check_cases(count, kernels, make_case);
   check_double_rounding(count, kernels, make_case);
 }
+
+// The target that code is generated for, and the core that runs the payload.
+struct Route {
+  const char* target;
+  const char* core;
+  cortex_m::codegen::Goal goal = {};
+};
+
+// As check_both_roundings, with generated code.
+void check_generated(int count, std::initializer_list<runtime::Kernel> kernels, const Route& route,
+                     const std::function<ir::Value(Cases&)>& make_case);
 
 // Windows that tile their input exactly.
 struct Geometry {

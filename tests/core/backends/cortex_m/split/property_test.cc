@@ -9,7 +9,7 @@
 
 #include <gtest/gtest.h>
 
-#include "core/backends/cortex_m/backend.h"
+#include "core/backends/cortex_m/choice.h"
 #include "core/backends/cortex_m/planned_program.h"
 #include "core/backends/cortex_m/split/estimates.h"
 #include "core/backends/cortex_m/split/split_program.h"
@@ -77,7 +77,7 @@ TEST(SplitProperty, RandomNetworksUnderRandomCapacitiesKeepTheirBytes) {
     set_capacity(target.regions, "slow", capacity);
     if (cases.one_in(3)) set_capacity(target.regions, "fast", cases.between(16, least));
     options.memory.smallest = false;
-    const auto [program, plan, schedules, is_for_speed] =
+    const auto [program, plan, schedules, is_for_speed, suits] =
         cortex_m::schedule(cases.graph(), target, options);
     EXPECT_LE(plan.map.regions.front().used_bytes, capacity);
     split += std::ranges::any_of(program.routines, [](auto& r) { return r.calls.size() > 1; });
@@ -94,7 +94,8 @@ std::size_t split_at_random(const ir::Graph& graph, const Calls& inputs, std::ui
   const auto whole = cortex_m::schedule(graph, target, {.memory = options});
   const split::Network network(whole.program.workload, whole.program.values, target.regions,
                                options, estimate_prices(whole.program, target));
-  cortex_m::TileCompiler compiler(whole.program, network, cortex_m::tile_selector(target, {}));
+  cortex_m::TileCompiler compiler(whole.program, network,
+                                  cortex_m::tile_selector(graph, target, {}));
 
   std::deque<cortex_m::CompiledChain> compiled;
   std::vector<const cortex_m::CompiledChain*> chains;

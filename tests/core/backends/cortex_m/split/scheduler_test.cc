@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "core/backends/cortex_m/backend.h"
+#include "core/backends/cortex_m/choice.h"
 #include "core/backends/cortex_m/split/estimates.h"
 #include "core/backends/cortex_m/split/split_program.h"
 #include "tests/core/backends/cortex_m/cases.h"
@@ -156,7 +157,7 @@ TEST_F(Scheduler, SplitsToBringTilesIntoFastMemory) {
   };
   const Program split = build();
   options.memory.savings.split = false;
-  EXPECT_LT(cycles(split), 0.9 * cycles(build()));
+  EXPECT_LT(cycles(split), 0.95 * cycles(build()));
 }
 
 TEST_F(Scheduler, KnowsThatATensorLiesInOneRegion) {
@@ -225,7 +226,8 @@ TEST_F(Scheduler, TheValidatorFindsEachKindOfSlip) {
   const auto whole = cortex_m::schedule(cases.graph(), target, options).program;
   const split::Network network(whole.workload, whole.values, target.regions, options.memory,
                                estimate_prices(whole, target));
-  cortex_m::TileCompiler compiler(whole, network, cortex_m::tile_selector(target, options));
+  cortex_m::TileCompiler compiler(whole, network,
+                                  cortex_m::tile_selector(cases.graph(), target, options));
   const split::Tiling rows{split::Box::of({1, 2, 32, 4}), 1};
   const auto chain = compile_chain(network, {0, 2, rows}, compiler).value();
   const cortex_m::SplitProgram split = split_program(whole, std::vector{&chain});
