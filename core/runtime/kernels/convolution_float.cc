@@ -13,10 +13,6 @@ namespace {
 constexpr std::int32_t kFloatTilePixels = 3;
 constexpr std::int32_t kGroupVectors = kFloatGroupFilters / kLanes;
 
-PADDOCK_INLINE bool is_bounded(const Interval& interval) {
-  return interval.min != Interval().min || interval.max != Interval().max;
-}
-
 template <std::int32_t kPixels, bool kDepthwise>
 class FloatTile {
  public:
@@ -48,12 +44,20 @@ class FloatTile {
   }
 
   [[gnu::always_inline]] void write(const FilterRow& row, float* result, std::int32_t filters) {
-    const bool clamps = kHasHelium && is_bounded(row.interval);
-    for_each([&](Floats& sum, std::int32_t pixel, std::int32_t lane) {
-      if (lane >= filters) return;
-      if (clamps) sum = clamp(sum, row.interval.min, row.interval.max);
-      store(skip_bytes(result, pixel * row.result_pitch) + lane, sum, first_lanes(filters - lane));
-    });
+    const auto write_all = [&](auto finish) {
+      for_each([&](Floats& sum, std::int32_t pixel, std::int32_t lane) {
+        if (lane >= filters) return;
+        store(skip_bytes(result, pixel * row.result_pitch) + lane, finish(sum),
+              first_lanes(filters - lane));
+      });
+    };
+    // Each sum is stored as soon as it is clamped, which frees its register for the bounds.
+    const Interval interval = row.interval;
+    if (interval.min != Interval().min || interval.max != Interval().max) {
+      write_all([=](Floats sum) { return clamp(sum, interval.min, interval.max); });
+    } else {
+      write_all([](Floats sum) { return sum; });
+    }
   }
 
  private:
@@ -99,14 +103,6 @@ void float_tiles(const FilterRow& row, const std::int8_t* patches, Filters filte
       ++pixel;
     }
   }
-  // Clamping 24 floats one by one would push a tile's code out of the flash cache. Only whole rows
-  // are bounded.
-  if (kHasHelium || !is_bounded(row.interval)) return;
-  const auto [low, high] = row.interval;
-  auto* all = reinterpret_cast<float*>(results);
-  for_lanes(row.pixels * row.channels, [&](std::int32_t at, Active on) {
-    store(all + at, clamp(load(all + at, on), low, high), on);
-  });
 }
 
 }  // namespace
