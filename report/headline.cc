@@ -18,6 +18,7 @@ std::string failure_words(const v1::Report& report) {
       !report.has_baseline()) {
     return report.has_execution() ? "the program reported a failure" : "the program did not exit";
   }
+  if (report.failure().kind() == v1::Failure::DOES_NOT_FIT) return "does not fit";
   switch (report.failure().kind()) {
     case v1::Failure::BAD_INPUT: return "compiled, but an option is wrong";
     case v1::Failure::OVER_BUDGET:
@@ -34,6 +35,7 @@ std::string failure_words(const v1::Report& report) {
 class Review {
  public:
   explicit Review(const v1::Report& report) : report_(report) {
+    if (report.has_misfit()) return;
     review_run();
     review_memory();
     review_inputs();

@@ -9,7 +9,7 @@ file(CONFIGURE OUTPUT ci_systems_json.h @ONLY
 
 # Flags and files in, and text out: all that needs neither a daemon nor CLI11.
 paddock_library(paddock_cli
-  SOURCES accuracy_text.cc change_text.cc command.cc completion.cc figures.cc job_flags.cc
+  SOURCES accuracy_text.cc boards.cc change_text.cc command.cc completion.cc figures.cc job_flags.cc
           job_specs.cc option_values.cc job_requests.cc overview.cc progress.cc project_file.cc report_text.cc cycles_text.cc
           checkout.cc flag_scopes.cc git.cc result_folder.cc table.cc terminal.cc verdict_text.cc
           schedules_text.cc exports/csv.cc exports/junit.cc exports/markdown.cc exports/trace.cc

@@ -72,6 +72,8 @@ std::string method_text(const v1::Quantization& quantization) {
     text += fmt::format(", {} more held out", grouped(held_out));
   if (const int widened = quantization.int16_layers_size())
     text += fmt::format("; {} widened to int16", widened);
+  if (const int narrowed = quantization.int4_layers_size())
+    text += fmt::format("; {} with int4 weights", narrowed);
   if (const int floats = quantization.float_layers_size())
     text += fmt::format("; {} in float", floats);
   return text;

@@ -38,6 +38,7 @@ Words values_of(const Flag& flag) {
   if (flag.form.starts_with("FILE")) return {};
   Words values = words_in(flag.form);
   if (flag.name == "--target") {
+    values.emplace_back("all");
     for (const Target& target : builtin_targets()) values.push_back(target.name);
   }
   if (flag.name == "--budget")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "client/cli/boards.h"
 #include "client/cli/job_specs.h"
 #include "core/target/target.h"
 
@@ -80,10 +81,19 @@ JobFlags without_idle_flags(JobFlags job) {
 
 std::vector<JobFlags> jobs_by_target(const JobFlags& given) {
   job_specs(given);  // Refuses a bad value, and a target that is given twice.
-  const Words& targets = given.values("target");
+  const Words targets = with_all_boards(given.values("target"));
   std::vector<JobFlags> jobs(std::max<std::size_t>(targets.size(), 1), given);
   for (std::size_t i = 0; i < targets.size(); ++i) jobs[i].options["target"] = {targets[i]};
   refuse_idle_flags(given, jobs);
+  if (names_all_boards(given.values("target"))) {
+    // No NPU runs a program that is to be profiled, and the other rows are the remedies.
+    std::erase_if(jobs, [](const JobFlags& job) {
+      return job.profile && target_is_in_scope(job, Declaration::VELA_TARGETS);
+    });
+    for (JobFlags& job : jobs) {
+      if (!job.profile) job.options["no-remedies"] = {"true"};
+    }
+  }
   std::ranges::transform(jobs, jobs.begin(), without_idle_flags);
   return jobs;
 }

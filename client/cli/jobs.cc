@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/cli/batch.h"
+#include "client/cli/boards.h"
 #include "client/cli/exports/exports.h"
 #include "client/cli/figures.h"
 #include "client/cli/out_folder.h"
@@ -59,7 +60,10 @@ class Call {
  public:
   Call(const std::vector<JobFlags>& models, const CallFlags& flags, Presentation presentation,
        Results& results)
-      : flags_(flags), is_project_(presentation == Presentation::Overview), results_(results) {
+      : flags_(flags),
+        is_project_(presentation == Presentation::Overview),
+        is_of_boards_(presentation == Presentation::Boards),
+        results_(results) {
     const Checkout checkout = find_checkout();
     requests_ = make_job_requests(models, flags, checkout);
     check_call(flags, requests_);
@@ -103,8 +107,8 @@ class Call {
       note_skipped_baseline(request, job);
       clear_earlier_results(request, job);
       const std::string saved = is_presentable(job) ? save_files(request, job) : "";
-      if (request.flags.profile) print_console(job);
-      if (!is_project_) {
+      if (request.flags.profile && !is_of_boards_) print_console(job);
+      if (!is_project_ && (!is_of_boards_ || flags_.daemon.json)) {
         present_report(job, saved);
       } else if (flags_.daemon.json) {
         print_json(job);
@@ -112,7 +116,7 @@ class Call {
       worst = std::max(worst, status_of(job));
     }
     conclude();
-    return worst;
+    return is_of_boards_ ? status_of_boards(results_.jobs) : worst;
   }
 
  private:
@@ -220,7 +224,8 @@ class Call {
     const std::vector<v1::Job>& jobs = results_.jobs;
     const Palette palette = Palette::of(stdout);
     if (!is_project_) {
-      if (jobs.size() > 1 && !flags_.daemon.json) print(stdout, side_by_side_text(jobs, palette));
+      if (jobs.size() > 1 && !flags_.daemon.json)
+        print(stdout, (is_of_boards_ ? boards_text : side_by_side_text)(jobs, palette));
       return;
     }
     if (!flags_.daemon.json) print(stdout, check_text(jobs, palette));
@@ -231,6 +236,7 @@ class Call {
 
   const CallFlags& flags_;
   bool is_project_;
+  bool is_of_boards_;
   Results& results_;
   std::vector<JobRequest> requests_;
   std::optional<Connection> connection_;

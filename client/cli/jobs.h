@@ -11,6 +11,7 @@ namespace paddock::cli {
 
 enum class Presentation {
   Reports,   // Of one model: each target's report, as it comes.
+  Boards,    // Of one model on every preset: one table at the end.
   Overview,  // Of a project: one table at the end.
 };
 

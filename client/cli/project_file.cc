@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include "client/cli/boards.h"
 #include "client/cli/flag_scopes.h"
 #include "client/cli/job_specs.h"
 #include "core/support/file.h"
@@ -236,7 +237,7 @@ class ProjectReader {
       }
       if (names.empty()) throw bad_input("'targets' is empty");
       job_specs({.options = {{"target", names}}});  // Refuses a repeat.
-      return names;
+      return with_all_boards(names);
     });
   }
 
@@ -273,7 +274,7 @@ class ProjectReader {
       throw bad_input("the model '{}' must be a table with a name and a 'file'", entry.key);
     }
     std::vector<JobFlags> jobs;
-    const Words& chosen = choice_.given.values("target");
+    const Words chosen = with_all_boards(choice_.given.values("target"));
     for (const std::string& target : chosen.empty() ? targets_of(*model) : chosen) {
       jobs.push_back(job_of(entry.key, *model, target));
     }
@@ -286,7 +287,8 @@ class ProjectReader {
     for (const Entry& entry : entries_of(models)) {
       const toml::table& model = *entry.value->as_table();
       Words targets = targets_of(model);
-      std::ranges::copy(choice_.given.values("target"), std::back_inserter(targets));
+      std::ranges::copy(with_all_boards(choice_.given.values("target")),
+                        std::back_inserter(targets));
       for (const std::string& target : targets) {
         const JobFlags job = job_of(entry.key, model, target);
         for (const toml::table* table :

@@ -57,6 +57,9 @@ class ReportWriter {
       : job_(job), report_(job.report()), profile_(report_.profile()), palette_(palette) {}
 
   std::string text() const {
+    // The failure, which follows, says what fills the memories and what would fit.
+    if (report_.has_misfit())
+      return verdict_text(job_, report_.model(), palette_) + '\n' + least_needs() + regions();
     return verdict_text(job_, report_.model(), palette_) + '\n' + notes() + summary() +
            accuracy_text(report_, palette_) + budgets() +
            baseline_text(report_.baseline(), palette_) + regions() +
@@ -89,6 +92,15 @@ class ReportWriter {
     if (reports::is_of_program(report_)) return summary.table.render(palette_);
     summarise_memory(summary);
     summarise_outputs(summary);
+    return summary.table.render(palette_);
+  }
+
+  std::string least_needs() const {
+    const v1::Misfit& misfit = report_.misfit();
+    Summary summary;
+    if (!report_.memory().regions().empty())
+      summary.add_bytes("RAM", misfit.least_ram_bytes(), "the least of the schedules tried");
+    if (misfit.has_least_flash_bytes()) summary.add_bytes("Flash", misfit.least_flash_bytes(), "");
     return summary.table.render(palette_);
   }
 

@@ -50,7 +50,8 @@ struct Backend {
   void (*restrict_arithmetic)(quantize::Limits&, const Target&) = nullptr;
   Rewrite before_layout = nullptr;
   Rewrite after_layout = nullptr;  // Nothing simplifies its result.
-  // Throws Refused for nodes that it cannot delegate, and DoesNotFit.
+  // Throws Refused for nodes that it cannot delegate. If no program fits the target, it returns the
+  // one that comes closest.
   Program (*build)(const BuildRequest&) = nullptr;
   // The extension of a format that the target's tool compiles too, for that format's own runtime.
   std::string_view also_compiles;

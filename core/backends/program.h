@@ -88,7 +88,4 @@ struct Program {
   std::vector<std::string> notes;
 };
 
-// Throws DoesNotFit if the target has less flash than the program takes.
-void check_flash(const Program& program, const Target& target);
-
 }  // namespace paddock

@@ -1,6 +1,6 @@
 paddock_library(paddock_eval
   SOURCES aten/aten.cc aten/elementwise.cc aten/movement.cc aten/reductions.cc aten/windows.cc
-          dense.cc encode.cc equivalence.cc evaluator.cc loops.cc rounding.cc tolerance.cc
+          block_scales.cc dense.cc encode.cc equivalence.cc evaluator.cc loops.cc rounding.cc tolerance.cc
   USES paddock_aten paddock_fast_kernels paddock_reference paddock_tosa)
 
 paddock_library(paddock_fast_kernels

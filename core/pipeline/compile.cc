@@ -34,6 +34,7 @@ class Pipeline {
 
   Compilation run(Bytes model, const UserData& data) {
     check_quantize_request(options_.quantize, data);
+    check_weights_request(options_, data);
     const Frontend& frontend = frontend_for(model);
     if (frontend.gives == OperatorSet::Tosa) refuse_what_needs_aten(frontend, data);
     ImportedModel imported = frontend.import(model, {options_.shapes, data.inputs});
@@ -49,8 +50,8 @@ class Pipeline {
       take_data(imported.graph, imported.signature, data);
       build(checked_lowered("1-import", std::move(imported.graph)), imported.signature);
     }
-    check_flash(result_.program, options_.target);
-    evaluate_program();
+    result_.shortfalls = find_shortfalls(result_.program, options_.target);
+    if (result_.shortfalls.empty()) evaluate_program();
     result_.inputs = data_.inputs;
     result_.check = check_.result();
     for (auto& [stage, text] : dumps_) result_.dumps.push_back({stage, std::move(text)});
@@ -76,7 +77,7 @@ class Pipeline {
                     frontend.extension));
   }
 
-  void compile_aten(ir::Graph graph, Signature signature, const UserData& data) {
+  void compile_aten(ir::Graph graph, const Signature& signature, const UserData& data) {
     Guarantee folding{{.reorders_sums = true, .regroups = true}};
     ir::Graph folded = checked_imported("2-fold", fold::fold(graph, &folding.counterparts));
 
@@ -85,8 +86,12 @@ class Pipeline {
     take_data(graph, signature, data);
     check_.compare("2-fold", graph, folded, folding);
     graph = std::move(folded);
-    if (quantizes) graph = checked("2-quantize", quantized(graph), {"aten"});
-    const lower::Options lowering{.calibrated = quantizes,
+    if (quantizes) graph = checked("2-quantize", quantized(graph, signature), {"aten"});
+    lower_and_build(graph, signature, quantizes);
+  }
+
+  void lower_and_build(const ir::Graph& graph, Signature signature, bool calibrated) {
+    const lower::Options lowering{.calibrated = calibrated,
                                   .accumulator_bits = arithmetic_limits(options_).accumulator_bits};
 
     FallbackSet fallback;
@@ -145,9 +150,16 @@ class Pipeline {
     return result;
   }
 
-  ir::Graph quantized(const ir::Graph& graph) {
+  ir::Graph quantized(const ir::Graph& graph, const Signature& signature) {
     const quantize::Data data = data_to_quantize(data_, !graph.states().empty());
-    const quantize::Limits limits = arithmetic_limits(options_);
+    quantize::Limits limits = arithmetic_limits(options_);
+    limits.flash_excess = [&](const ir::Graph& candidate) {
+      Pipeline trial(options_);
+      trial.lower_and_build(candidate, signature, true);
+      const Program& program = trial.result_.program;
+      const std::uint64_t bytes = program.flash_bytes.value_or(program.pte.size());
+      return static_cast<std::int64_t>(bytes - std::min(bytes, flash_limit(options_).value()));
+    };
     quantize::Result made =
         quantize::is_quantized(graph)
             ? quantize::quantize_islands(graph, data.samples, options_.quantize, limits)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/backends/backend.h"
+#include "core/backends/shortfalls.h"
 #include "core/ir/constraints.h"
 #include "core/ir/graph.h"
 #include "core/pipeline/fallback.h"
@@ -35,6 +36,7 @@ struct CompileOptions {
   std::map<std::string, ir::Shape> shapes;
   quantize::Options quantize;
   BackendOptions backend;
+  std::optional<std::uint64_t> flash_budget_bytes;  // For weights that are chosen automatically.
   bool dump_ir = false;
   // The program is to be run. Its outputs are then kept, and the stages are checked even if the
   // user gave no data.
@@ -56,6 +58,8 @@ struct Compilation {
   std::vector<TransposeNote> transposes;
   std::vector<FallbackOp> fallbacks;
   Program program;
+  // If there are any, the program is the one that came closest, and has not been evaluated.
+  std::vector<Shortfall> shortfalls;
   std::vector<IrDump> dumps;
   std::optional<quantize::Summary> quantization;
   std::optional<quantize::Accuracy> accuracy;

@@ -6,7 +6,8 @@ set(runtime_sources
   kernels/strip.cc)
 list(APPEND runtime_sources
   kernels/gates.cc kernels/indexing.cc kernels/normalization.cc kernels/terms.cc
-  kernels/generated.cc kernels/imitation.cc kernels/widening.cc)
+  kernels/generated.cc kernels/imitation.cc kernels/widening.cc
+  kernels/convolution_int4.cc kernels/scaled_weights.cc kernels/unpacking.cc)
 
 paddock_library(paddock_payload SOURCES payload.cc)
 add_subdirectory(reference)

@@ -96,7 +96,17 @@
   X(Generated, generated)                                                \
   X(GeneratedHalves, generated_halves)                                   \
   X(GeneratedPairs, generated_pairs)                                     \
-  X(GeneratedFullyConnected, generated_fully_connected)
+  X(GeneratedFullyConnected, generated_fully_connected)                  \
+  X(ConvInt4, conv_int4)                                                 \
+  X(ConvInt4DoubleRound, conv_int4_double_round)                         \
+  X(ConvInt4General, conv_int4_general)                                  \
+  X(ConvInt4GeneralDoubleRound, conv_int4_general_double_round)          \
+  X(ConvInt4Int16, conv_int4_int16)                                      \
+  X(ConvInt4Int16DoubleRound, conv_int4_int16_double_round)              \
+  X(ConvInt4Float, conv_int4_float)                                      \
+  X(ConvInt8Float, conv_int8_float)                                      \
+  X(ConvExactFloat, conv_exact_float)                                    \
+  X(GatherPacked, gather_packed)
 
 namespace paddock::runtime {
 

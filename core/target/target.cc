@@ -44,6 +44,12 @@ std::vector<Region> standard_regions() {
 
 std::vector<Target> builtin_targets() { return all_targets(); }
 
+std::vector<Target> board_presets() {
+  std::vector<Target> boards = builtin_targets();
+  std::erase_if(boards, [](const Target& target) { return !target.regions.front().chip_bytes; });
+  return boards;
+}
+
 bool is_same_target(std::string_view a, std::string_view b) { return boost::iequals(a, b); }
 
 std::string builtin_spelling(std::string_view name) {

@@ -55,6 +55,8 @@ std::string builtin_spelling(std::string_view name);
 // A built-in name or a TOSA specification. The error for any other name lists those there are.
 Target find_target(std::string_view name);
 std::vector<Target> builtin_targets();
+// Those of them that stand for a board, with its chip's memories and clock.
+std::vector<Target> board_presets();
 
 // The text of a target file: JSON that extends a built-in target. See docs/reference/targets.md.
 Target parse_target(std::string_view text);

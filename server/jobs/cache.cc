@@ -33,8 +33,11 @@ std::string compile_key(const v1::JobSpec& spec, const std::string& tools) {
   essence.mutable_options()->mutable_quantize();
   essence.clear_budgets();
   essence.clear_no_cache();
+  const bool meets_flash =
+      spec.options().quantize().weights() == v1::QuantizeOptions::Weights::AUTO;
   for (const v1::Budget& budget : spec.budgets()) {
-    if (is_of_region(budget)) *essence.add_budgets() = budget;
+    if (is_of_region(budget) || (meets_flash && budget.name() == reports::kFlash))
+      *essence.add_budgets() = budget;
   }
   essence.clear_run();
   essence.clear_priority();

@@ -6,6 +6,7 @@
 
 #include "core/ir/origin.h"
 #include "core/support/option_ref.h"
+#include "report/misfit.h"
 #include "report/regression.h"
 #include "report/verdicts.h"
 #include "server/common/messages.h"
@@ -29,6 +30,8 @@ std::optional<v1::Failure> find_impossible_request(const v1::JobSpec& spec, cons
 
 std::optional<v1::Failure> judge(Sql& sql, const v1::JobSpec& spec, Work& work, WallTime now) {
   v1::Report& report = *work.mutable_result()->mutable_report();
+  // Budgets and baselines are for a program that can run.
+  if (report.has_misfit()) return reports::failure_of_misfit(report);
   reports::judge_budgets(spec, report);
   if (work.has_baseline()) {
     *report.mutable_baseline() =

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/support/strings.h"
 #include "server/steps/report.h"
 
 namespace paddock::server {
@@ -19,6 +20,10 @@ v1::Quantization to_message(const quantize::Summary& summary, const quantize::Op
     *message.add_int16_layers() = describe(origin);
   for (const ir::Origin& origin : summary.float_layers)
     *message.add_float_layers() = describe(origin);
+  for (const ir::Origin& origin : summary.int4_layers)
+    *message.add_int4_layers() = describe(origin);
+  if (summary.sqnr_db_with_int8_weights)
+    message.set_sqnr_db_with_int8_weights(*summary.sqnr_db_with_int8_weights);
   message.set_held_out_samples(static_cast<std::uint32_t>(summary.held_out));
   if (summary.float_gain) {
     message.set_sqnr_db_with_float(summary.float_gain->sqnr_db_with);
@@ -148,6 +153,14 @@ void add_accuracy(v1::Report& report, const Compilation& compilation,
         "This target has no float, which costs accuracy: the least accurate output has {:.1f} dB, "
         "and would have {:.1f} dB with some layers in float.",
         made.sqnr_db_without_float(), made.sqnr_db_with_float()));
+  }
+  if (const v1::Quantization& made = report.quantization();
+      made.has_sqnr_db_with_int8_weights() && !options.random_calibration) {
+    report.add_notes(fmt::format(
+        "With int4 weights in {}, the least accurate output has {:.1f} dB. With int8 it would "
+        "have {:.1f} dB.",
+        counted(made.int4_layers_size(), "layer"), compilation.accuracy->outputs.least_sqnr_db(),
+        made.sqnr_db_with_int8_weights()));
   }
   if (options.random_calibration) {
     report.add_notes(

@@ -9,6 +9,7 @@
 #include "server/common/messages.h"
 #include "server/steps/accuracy.h"
 #include "server/steps/calls.h"
+#include "server/steps/misfit.h"
 #include "server/steps/report.h"
 
 namespace paddock::server {
@@ -76,7 +77,6 @@ Result prepare_finished_pte(Bytes pte, const v1::JobSpec& spec, const Target& ta
   const Signature& signature = outline.signature;
   Program program{.pte = std::move(pte), .partitions = outline.delegate_calls};
   program.flash_bytes = program.pte.size();
-  check_flash(program, target);
 
   const InputConstraints none{.ranges =
                                   std::vector<std::optional<ValueRange>>(signature.inputs.size())};
@@ -90,6 +90,10 @@ Result prepare_finished_pte(Bytes pte, const v1::JobSpec& spec, const Target& ta
   result.mutable_report()->add_notes(
       "Paddock did not compile this program, so the host cannot check its outputs, and the report "
       "has no layers, transposes or memory plan.");
+  if (const auto shortfalls = find_shortfalls(program, target); !shortfalls.empty()) {
+    *result.mutable_report()->mutable_misfit() = describe_misfit(program, shortfalls);
+    return result;
+  }
   *result.add_artifacts() =
       make_file(is_pte ? "model.pte" : "model_vela.tflite", blobs.put(program.pte));
   PendingRun& run = *result.mutable_pending_run() =

@@ -72,6 +72,15 @@ std::optional<quantize::Precision> to_precision(v1::QuantizeOptions::Precision p
   }
 }
 
+std::optional<quantize::WeightType> to_weight_type(v1::QuantizeOptions::Weights::Type type) {
+  switch (type) {
+    case v1::QuantizeOptions::Weights::INT8: return quantize::WeightType::Int8;
+    case v1::QuantizeOptions::Weights::INT4: return quantize::WeightType::Int4;
+    case v1::QuantizeOptions::Weights::AUTO: return quantize::WeightType::Auto;
+    default: return std::nullopt;
+  }
+}
+
 quantize::Options to_quantize_options(const v1::QuantizeOptions& message) {
   quantize::Options options{.random_calibration = message.random_calibration(),
                             .precision = to_precision(message.precision())};
@@ -84,6 +93,15 @@ quantize::Options to_quantize_options(const v1::QuantizeOptions& message) {
           .remedy("Choose int8, int16 or float.");
     }
     options.modules.push_back({rule.pattern(), *precision});
+  }
+  options.weights = to_weight_type(message.weights()).value_or(quantize::WeightType::Int8);
+  for (const v1::QuantizeOptions::Weights& rule : message.module_weights()) {
+    const std::optional<quantize::WeightType> type = to_weight_type(rule.type());
+    if (!type || type == quantize::WeightType::Auto) {
+      throw bad_input("the modules {} are given no type of weights", rule.pattern())
+          .remedy("Choose int8 or int4.");
+    }
+    options.module_weights.push_back({rule.pattern(), *type});
   }
   if (message.ranges() == v1::QuantizeOptions::MIN_MAX) options.ranges = quantize::Ranges::MinMax;
   if (message.has_min_sqnr_db()) options.min_sqnr_db = message.min_sqnr_db();

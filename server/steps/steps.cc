@@ -22,6 +22,7 @@
 #include "server/steps/accuracy.h"
 #include "server/steps/calls.h"
 #include "server/steps/finished_pte.h"
+#include "server/steps/misfit.h"
 #include "server/steps/options.h"
 #include "server/steps/profile.h"
 #include "server/steps/report.h"
@@ -50,6 +51,11 @@ Result summarize(const Compilation& compilation, const Target& target, const Blo
   const auto add = [&](std::string name, ByteView contents) {
     *result.add_artifacts() = make_file(std::move(name), blobs.put(contents));
   };
+  for (const IrDump& dump : compilation.dumps) {
+    add(fmt::format("ir/{}.txt", dump.stage), bytes_of(dump.text));
+  }
+  // A program that does not fit is not to be shipped.
+  if (!compilation.shortfalls.empty()) return result;
   add("model.pte", compilation.program.pte);
   if (compilation.program.npu) add("model.cmake", bytes_of(compilation.program.npu->cmake));
   for (int index = 0; const Bytes& partition : compilation.program.tosa_partitions) {
@@ -59,9 +65,6 @@ Result summarize(const Compilation& compilation, const Target& target, const Blo
   for (const std::string& note : compilation.program.notes)
     result.mutable_report()->add_notes(note);
   for (const auto& [path, contents] : compilation.program.bundle) add("c/" + path, contents);
-  for (const IrDump& dump : compilation.dumps) {
-    add(fmt::format("ir/{}.txt", dump.stage), bytes_of(dump.text));
-  }
   return result;
 }
 
@@ -152,7 +155,8 @@ Compilation compile_model(Bytes model, const CompileOptions& options, const User
   require_room_for_tools(options.target, model_bytes);
   const Bytes source = tflite::is_tflite_file(model) ? model : Bytes();
   Compilation compilation = compile(std::move(model), options, data);
-  withhold_wrong_tflite(compilation.program, source, options.target);
+  if (compilation.shortfalls.empty())
+    withhold_wrong_tflite(compilation.program, source, options.target);
   require_room_for_tools(options.target, model_bytes);  // The disk may have filled meanwhile.
   return compilation;
 }
@@ -175,6 +179,7 @@ Result compile_job(const v1::JobSpec& spec, const Tools& tools, const Blobs& blo
     options.backend.tool = tools.paths.at(program);
   options.backend.runtime = installed_runtime();
   for (const v1::Budget& budget : spec.budgets()) {
+    if (budget.name() == reports::kFlash) options.flash_budget_bytes = budget.limit();
     if (std::ranges::count(options.target.regions, budget.name(), &Region::name) > 0) {
       options.backend.memory.budgets.push_back({budget.name(), budget.limit()});
     }
@@ -190,6 +195,14 @@ Result compile_job(const v1::JobSpec& spec, const Tools& tools, const Blobs& blo
   for (const std::string& note : compilation.notes) result.mutable_report()->add_notes(note);
   name_outside_tool(*result.mutable_report(), compilation.program, options);
   add_accuracy(*result.mutable_report(), compilation, options.quantize);
+  if (!compilation.shortfalls.empty()) {
+    const auto read_model = [&] { return blobs.read(spec.model().blob()); };
+    *result.mutable_report()->mutable_misfit() = describe_misfit(
+        compilation.program, compilation.shortfalls,
+        spec.options().no_remedies() ? std::vector<Remedy>()
+                                     : try_remedies(compilation, options, data, read_model));
+    return result;
+  }
   const bool is_miscompiled = compilation.check && !compilation.check->passed();
   if (!options.will_run || is_miscompiled) return result;
   if (options.target.core.empty()) {

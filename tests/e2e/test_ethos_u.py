@@ -98,7 +98,7 @@ def test_a_vendors_file_as_notepad_saves_it(daemon, plain, tmp_path):
 
 def test_the_scratch_shares_a_region_with_the_plan(daemon, plain):
     refusal = daemon.paddock(*U55, "--region", "slow=2KiB", status=1).stderr
-    assert "for the NPU's scratch" in refusal
+    assert "NPU scratch" in refusal
     least = int(re.search(r"--region slow=(\d+)", refusal)[1])
     assert least < planned(plain, "slow") + npu(plain, "scratch")
     tight = daemon.report(*U55, "--region", f"slow={least}")
@@ -106,7 +106,7 @@ def test_the_scratch_shares_a_region_with_the_plan(daemon, plain):
 
 
 def test_the_size_for_a_plan_that_does_not_fit_leaves_room_for_the_scratch(daemon):
-    alone = *U55, "--region", "slow2=0", "--region"
+    alone = *U55, "--io", "int8", "--region", "slow2=0", "--region"
     refusal = daemon.paddock(*alone, "slow=64", status=1).stderr
     daemon.paddock(*alone, re.search(r"--region (slow=\d+)", refusal)[1])
 
@@ -125,13 +125,13 @@ def test_a_regions_budget_counts_the_scratch_in_it(daemon, plain):
     daemon.paddock(*U55, "--budget", f"slow={slow}")
     assert "NPU's scratch" in daemon.paddock(*U55, "--budget", f"slow={slow - 1}", status=1).stderr
 
-    u65 = ("compile", MODEL, "--target", "ethos-u65-256")
+    u65 = ("compile", MODEL, "--target", "ethos-u65-256", "--io", "int8")
     report = daemon.report(*u65, "--budget", "fast=1KiB", status=1)
     assert int(report["budgets"][0]["actual"]) == npu(report, "fast_scratch")
 
 
 def test_no_fast_memory_holds_no_fast_scratch(daemon):
-    u65 = ("compile", MODEL, "--target", "ethos-u65-256")
+    u65 = ("compile", MODEL, "--target", "ethos-u65-256", "--io", "int8")
     refusal = daemon.paddock(*u65, "--region", "fast=0", status=1).stderr
     daemon.paddock(*u65, *re.search(r"--region fast=\d+", refusal)[0].split())
 

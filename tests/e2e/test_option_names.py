@@ -97,8 +97,8 @@ def test_keywords_and_flags_give_the_same_options(client, daemon):
 
 def test_each_client_spells_the_option_in_a_message(client, daemon):
     short = daemon.paddock("compile", MODEL, "--region", "slow=1KiB", status=1).stderr
-    size = re.search(r"works is --region slow=(\d+)\.", short)[1]
-    with pytest.raises(client.JobFailedError, match=rf"works is regions=\{{'slow': {size}\}}\."):
+    size = re.search(r"  --region slow=(\d+):", short)[1]
+    with pytest.raises(client.JobFailedError, match=rf"  regions=\{{'slow': {size}\}}:"):
         client.compile(MODEL, server=daemon.address, regions={"slow": 1024})
     with pytest.raises(client.ServiceError, match=r"`repeats` has .* with labels=\['board'\]"):
         client.run(MODEL, server=daemon.address, repeats=3)

@@ -26,7 +26,11 @@ def test_a_target_file_is_used_or_refused(daemon, tmp_path):
     assert (
         "board: the region slow" in daemon.paddock("compile", MODEL, *both, *tiny, status=1).stderr
     )
-    assert files_in(tmp_path / "out") == {"cortex-m55/model.pte", "cortex-m55/report.json"}
+    assert files_in(tmp_path / "out") == {
+        "cortex-m55/model.pte",
+        "cortex-m55/report.json",
+        "board/report.json",
+    }
 
 
 @pytest.mark.parametrize(
@@ -104,4 +108,4 @@ def test_out_holds_nothing_of_an_earlier_job(daemon, tmp_path):
     daemon.paddock("compile", MODEL, "--target", "cortex-m4", "--target", "cortex-m7", *out)
     assert {name.split("/")[0] for name in files_in(tmp_path)} == {"c", "cortex-m4", "cortex-m7"}
     daemon.paddock("compile", MODEL, "--region", "slow=1KiB", *out, status=1)
-    assert files_in(tmp_path) == {"c/src/mine.h"}
+    assert files_in(tmp_path) == {"report.json", "c/src/mine.h"}

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "client/cli/boards.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/flag_scopes.h"
 #include "client/cli/jobs.h"
@@ -13,6 +14,12 @@ namespace {
 void add_shared_flags(Command& command, JobFlags& job, CallFlags& call) {
   std::ranges::move(job_flag_table(job), std::back_inserter(command.flags));
   add_call_flags(command, call);
+}
+
+ExitStatus run_by_target(const JobFlags& job, const CallFlags& call) {
+  return run_jobs(
+      [&] { return jobs_by_target(job); }, call,
+      names_all_boards(job.values("target")) ? Presentation::Boards : Presentation::Reports);
 }
 
 Command job_command(Command command, bool run) {
@@ -29,9 +36,7 @@ Command job_command(Command command, bool run) {
   command.group("Results").value("--trace", "FILE.json", flags->call.trace,
                                  "Write the layers as a trace for ui.perfetto.dev");
   command.group().toggle("--detach", flags->call.detach, "Print the job's id, and do not wait");
-  command.action = [flags] {
-    return run_jobs([&] { return jobs_by_target(flags->job); }, flags->call, Presentation::Reports);
-  };
+  command.action = [flags] { return run_by_target(flags->job, flags->call); };
   return command;
 }
 
@@ -48,6 +53,7 @@ Command run_command() {
   return job_command({"run", "Compile a model, run it, check its outputs, and report", R"(Examples:
   paddock run kws.pt2 --input sample.npz --out results
   paddock run kws.pt2 --target cortex-m4 --target cortex-m55
+  paddock run kws.pt2 --target all
   paddock run kws.pt2 --budget cycles=2M --budget slow=24KiB
   paddock run kws.pt2 --baseline main --max-regression 2%)"},
                      true);
@@ -81,9 +87,7 @@ Examples:
   options.value("--time-limit", "SECONDS", flags->job.time_limit, "For the emulator; default 60");
   options.value("--out", "DIR", flags->call.out, "Write report.json and target.log here");
   add_daemon_flags(options, flags->call.daemon);
-  command.action = [flags] {
-    return run_jobs([&] { return jobs_by_target(flags->job); }, flags->call, Presentation::Reports);
-  };
+  command.action = [flags] { return run_by_target(flags->job, flags->call); };
   return command;
 }
 

@@ -3,6 +3,7 @@ paddock_library(paddock_cortex_m
           elementwise.cc filters.cc formula.cc fusion.cc image.cc lookup.cc matmul.cc movement.cc
           operations.cc payload_writer.cc quantized.cc reduction.cc select.cc unplanned_program.cc
           view.cc window.cc
+          int4_weights.cc scaled_weights.cc strip_task.cc
   USES paddock_backend paddock_eval paddock_payload paddock_pte paddock_simplify paddock_split)
 target_sources(paddock_cortex_m PRIVATE
   planned_program.cc split/estimates.cc split/scheduler.cc split/split_program.cc

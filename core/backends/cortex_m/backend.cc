@@ -1,6 +1,5 @@
 #include "core/backends/cortex_m/backend.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/backends/cortex_m/bundle/bundle.h"
@@ -56,14 +55,6 @@ ir::Graph after_layout(const ir::Graph& graph, const Target& /*target*/) {
 Program assemble(const BuildRequest& request, const ScheduledProgram& scheduled) {
   const auto& [graph, signature, target, options, source] = request;
   const auto& [unplanned, plan, schedules, is_split_for_speed, suits] = scheduled;
-  const auto is_overfull = [](const memory::RegionUse& region) {
-    return region.used_bytes > region.capacity_bytes.value_or(UINT64_MAX);
-  };
-  // The planner says what is alive at the peak.
-  if (std::ranges::any_of(plan.map.regions, is_overfull)) {
-    memory::plan_leniently(unplanned.workload, target.regions, options.memory);
-  }
-
   Program program = lay_out(unplanned, plan, target);
   program.pte = wrap_in_pte(program.payload, signature, unplanned, plan);
   program.schedules = schedules;

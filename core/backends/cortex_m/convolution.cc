@@ -10,7 +10,7 @@
 #include "core/backends/cortex_m/filters.h"
 #include "core/backends/cortex_m/quantized.h"
 #include "core/backends/cortex_m/select.h"
-#include "core/backends/cortex_m/window.h"
+#include "core/backends/cortex_m/strip_task.h"
 #include "core/ir/tosa/ops.h"
 #include "core/support/error.h"
 
@@ -19,24 +19,11 @@ namespace {
 
 using runtime::Kernel;
 
-struct Residual {
-  ir::Value value;
-  runtime::Arithmetic arithmetic;
-};
-
 bool has_constant_filters(ir::Value node) {
   const bool convolves =
       node.is(tosa::kConv2d) || node.is(tosa::kDepthwiseConv2d) || node.is(tosa::kTransposeConv2d);
   return convolves && node.operand(1).constant() != nullptr &&
          node.operand(2).constant() != nullptr;
-}
-
-// Whether the result is int8, and every channel's scaling is small.
-bool is_small(const Narrowed& narrowed) {
-  return narrowed.node.dtype() == ir::Dtype::Int8 &&
-         std::ranges::all_of(
-             std::views::iota(0, int32(std::ssize(narrowed.rescale.shift))),
-             [&](auto channel) { return narrowed.scaling(channel).is_small(narrowed.rounding()); });
 }
 
 Kernel depthwise_kernel_for(const runtime::FilterRow& row, bool small) {
@@ -74,27 +61,6 @@ Kernel rounding_as(Kernel kernel, const Narrowed& narrowed) {
 Task task_with_filters(ir::Value convolution, const Window& window, PackedFilters filters) {
   Task task{.principal = convolution, .operands = {{.value = window.source}}};
   std::ranges::move(filters, std::back_inserter(task.operands));
-  return task;
-}
-
-void add_strip(Task& task, const Window& window, const runtime::FilterRow& row) {
-  // Each element of a dense patch that is loaded meets at least two filters.
-  const std::int64_t loads = tosa::count_macs(task.principal) / (window.depthwise ? 1 : 2);
-  task.operands.front().overlap_distance = overlap_distance(window, row.result_width);
-  task.scratch_bytes = strip_room(window);
-  task.scratch_traffic_bytes = loads * window.width;
-}
-
-Task swept(Task task, const Window& window, runtime::Convolution convolution,
-           const std::optional<Residual>& residual) {
-  add_strip(task, window, convolution.row);
-  if (residual) {
-    convolution.row_buffer_offset = int32(strip_room(window));
-    convolution.residual = residual->arithmetic;
-    task.operands.push_back({.value = residual->value, .in_place = true});
-    task.scratch_bytes += convolution.row.pixels * convolution.row.result_pitch;
-  }
-  task.parameters = struct_bytes(convolution);
   return task;
 }
 
@@ -168,38 +134,14 @@ std::optional<Task> float_convolution_task(ir::Value node, const Fusion& fusion)
   runtime::Convolution convolution = convolution_of(*window, sizeof(float));
   convolution.row.interval = interval.value_or(runtime::Interval{});
   task.kernel = window->depthwise ? Kernel::DepthwiseFloat : Kernel::ConvFloat;
-  task.parameters = struct_bytes(convolution);
-  add_strip(task, *window, convolution.row);
-  return task;
-}
-
-// An ADD of two int8 tensors of one shape, one of which a convolution makes for it alone.
-std::optional<Task> residual_task(const Combined& sum, const Fusion& fusion) {
-  for (const ir::Value source : sum.sources) {
-    if (source.type().elements() != sum.node.type().elements()) return std::nullopt;
-  }
-  // If both are convolutions, the later one takes the sum.
-  const std::size_t later = sum.sources[0].id() > sum.sources[1].id() ? 0 : 1;
-  for (const std::size_t side : {later, 1 - later}) {
-    const ir::Value widened = skip_reshapes(sum.node.operand(side), fusion);
-    const ir::Value term = skip_reshapes(sum.sources.at(side), fusion);
-    if (!fusion.is_private(widened) || !fusion.is_private(term)) continue;
-    Residual residual{.value = sum.sources.at(1 - side), .arithmetic = sum.arithmetic};
-    if (side == 1) std::swap(residual.arithmetic.terms[0], residual.arithmetic.terms[1]);
-    if (std::optional<Task> task = convolution_task(term, fusion, residual)) return task;
-  }
-  return std::nullopt;
+  return swept(std::move(task), *window, convolution, std::nullopt);
 }
 
 }  // namespace
 
 std::optional<Task> match_convolution(ir::Value node, const Fusion& fusion) {
   if (node.dtype() == ir::Dtype::Float32) return float_convolution_task(node, fusion);
-  const std::optional<Combined> sum = match_combined(node, fusion);
-  if (sum && sum->node.is(tosa::kAdd) && fusion.across_operators()) {
-    return residual_task(*sum, fusion);
-  }
-  return convolution_task(node, fusion, std::nullopt);
+  return with_any_residual(node, fusion, convolution_task);
 }
 
 }  // namespace paddock::cortex_m

@@ -4,6 +4,7 @@
 #include "core/backends/cortex_m/filters.h"
 #include "core/backends/cortex_m/quantized.h"
 #include "core/backends/cortex_m/select.h"
+#include "core/backends/cortex_m/strip_task.h"
 #include "core/backends/cortex_m/view.h"
 #include "core/backends/cortex_m/window.h"
 #include "core/ir/tosa/ops.h"
@@ -15,7 +16,8 @@ namespace {
 // A layer from int8 to int16 that takes each pixel on its own.
 std::optional<Narrowed> match_layer(ir::Value node, const Fusion& fusion) {
   std::optional<Narrowed> narrowed = match_narrowed(node, fusion);
-  if (!narrowed || !narrowed->source.is(tosa::kConv2d)) return std::nullopt;
+  if (!narrowed || !narrowed->source.is(tosa::kConv2d) || has_int4_weights(narrowed->source))
+    return std::nullopt;
   const ir::Value sums = narrowed->source;
   const ir::Value weights = sums.operand(1);
   const tosa::Conv conv = tosa::conv_attributes(sums);

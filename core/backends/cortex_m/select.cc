@@ -17,11 +17,11 @@ namespace {
 
 // Where several match, the first is the fastest.
 constexpr std::array kMatchers = {
-    match_attention,   match_gates,      match_view,    match_concat,        match_pad,
-    match_gather,      match_conversion, match_softmax, match_lookup,        match_sum_pool,
-    match_convolution, match_matmul,     match_resize,  match_pool,          match_reduction,
-    match_argmax,      match_binary,     match_terms,   match_interpolation, match_logarithm,
-    match_formula,
+    match_attention,    match_gates,       match_view,    match_concat, match_pad,
+    match_gather,       match_conversion,  match_softmax, match_lookup, match_sum_pool,
+    match_int4_weights, match_convolution, match_matmul,  match_resize, match_pool,
+    match_reduction,    match_argmax,      match_binary,  match_terms,  match_interpolation,
+    match_logarithm,    match_formula,
 };
 
 runtime::Kernel reference_kernel(runtime::reference::Opcode opcode) {
@@ -58,6 +58,8 @@ Task reference_task(ir::Value node) {
 }
 
 Task task_for(ir::Value node, const Fusion& fusion) {
+  // This one can be exact too.
+  if (std::optional<Task> task = match_scaled_weights(node, fusion)) return *std::move(task);
   const bool computes =
       !is_view(node) && !is_any(node, {&tosa::kConcat, &tosa::kPad, &tosa::kGather,
                                        &boundary::kDequantize, &boundary::kCast});

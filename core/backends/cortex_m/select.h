@@ -23,6 +23,8 @@ std::vector<Selection> select_untuned_tasks(const ir::Graph& graph);
 // Each of these returns a task whose result is `node`, or declines. They look from a node towards
 // its operands, and take in as much as their kernel computes exactly.
 std::optional<Task> match_convolution(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_int4_weights(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_scaled_weights(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_matmul(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_lookup(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_binary(ir::Value node, const Fusion& fusion);

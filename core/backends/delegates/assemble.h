@@ -50,8 +50,7 @@ class Delegator {
   std::optional<bool> dev_mode_;
 };
 
-// Throws Refused with every node that cannot be delegated even after legalize(), and DoesNotFit if
-// the target's regions are too small.
+// Throws Refused with every node that cannot be delegated even after legalize().
 Program assemble(const BuildRequest& request, Delegator& delegator);
 // Assembles TOSABackend delegates.
 Program assemble_as_tosa(const BuildRequest& request);

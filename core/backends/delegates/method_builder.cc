@@ -253,7 +253,7 @@ Program MethodBuilder::describe(const memory::Plan& plan) const {
 
 Program MethodBuilder::finish(const std::vector<Region>& regions,
                               const memory::Options& options) && {
-  const memory::Plan plan = memory::plan_memory(workload(), regions, options);
+  const memory::Plan plan = memory::plan_closest(workload(), regions, options);
   Program program = describe(plan);
   for (TensorId id = 0; id < slots_.size(); ++id) {
     const Slot& slot = slots_[id];

@@ -9,6 +9,7 @@
 #include "core/backends/ethos_u/passes/passes.h"
 #include "core/backends/ethos_u/tflite.h"
 #include "core/backends/ethos_u/vela.h"
+#include "core/backends/shortfalls.h"
 #include "core/ir/tosa/inference.h"
 #include "core/ir/tosa/ops.h"
 #include "core/support/text.h"
@@ -150,56 +151,47 @@ class NpuDelegator final : public delegates::Delegator {
   NpuFacts facts_;
 };
 
-// If the plan does not fit even without the NPU's scratch, the planner's error would name a size
-// that is still too small. This finds the error that counts the scratch too.
-std::optional<Error> misfit_with_scratch(const BuildRequest& request, const Vela& vela) {
-  Target roomy = request.target;
-  roomy.regions.front().capacity_bytes.reset();
-  NpuDelegator delegator(roomy, vela, false, request.source);
-  memory::MemoryMap map =
-      delegates::assemble({request.graph, request.signature, roomy, request.options}, delegator)
-          .memory;
-  map.regions.front().capacity_bytes = request.target.regions.front().capacity_bytes;
-  return find_misfit(request.target.regions, map, delegator.facts());
-}
-
-// The scratch counts against the regions (budget.h). Its size is unknown until Vela has run, so the
-// first attempt ignores it. If the total does not fit, Vela runs again with a limit on SRAM.
-Program build(const BuildRequest& request) {
-  const Target& target = request.target;
-  Settings settings = Settings::resolve(target.core, request.options.vela);
+// If it `shares_regions`, the planner gets only what the scratch leaves.
+Program build_with(const Settings& settings, const BuildRequest& request, bool shares_regions) {
   const Vela vela(request.options.tool, settings);
-  NpuDelegator first(target, vela, false, request.source);
-  Program program;
-  try {
-    program = delegates::assemble(request, first);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::DoesNotFit || first.facts().scratch_bytes == 0) throw;
-    throw misfit_with_scratch(request, vela).value_or(error);
-  }
-  first.add_tflite(program);
+  NpuDelegator delegator(request.target, vela, shares_regions, request.source);
+  Program program = delegates::assemble(request, delegator);
+  delegator.add_tflite(program);
   if (program.partitions == 0) return program;
-  NpuFacts facts = first.facts();
-
-  if (const std::optional<Error> misfit = find_misfit(target.regions, program.memory, facts)) {
-    settings.sram_limit = sram_limit_for(program.memory, facts);
-    const Vela thrifty(request.options.tool, settings);
-    NpuDelegator second(target, thrifty, true, request.source);
-    try {
-      program = delegates::assemble(request, second);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::DoesNotFit) throw;
-      throw find_misfit(target.regions, program.memory, second.facts()).value_or(*misfit);
-    }
-    second.add_tflite(program);
-    facts = second.facts();
-    if (std::optional<Error> left = find_misfit(target.regions, program.memory, facts))
-      throw std::move(*left);
-  }
+  NpuFacts facts = delegator.facts();
   program.tool = {vela.version(), settings.text()};
   size_runner(facts, program, settings.options);
   program.npu = std::move(facts);
   return program;
+}
+
+// The scratch counts against the regions. Its size is unknown until Vela has run, so the first
+// attempt ignores it. If the total does not fit, Vela runs again with a limit on SRAM, and at last
+// for the least that it can do with.
+Program build(const BuildRequest& request) {
+  const Target& target = request.target;
+  const auto missing = [&](const Program& program) {
+    return missing_ram(find_shortfalls(program, target));
+  };
+  const Settings given = Settings::resolve(target.core, request.options.vela);
+  Program best = build_with(given, request, false);
+  if (!best.npu || missing(best) == 0) return best;
+
+  Settings limited = given;
+  limited.sram_limit = sram_limit_for(best.memory, *best.npu);
+  Settings smallest = given;
+  smallest.options.smallest = true;
+  for (const Settings* settings : {&limited, &smallest}) {
+    if (settings == &limited && !limited.sram_limit) continue;
+    try {
+      Program program = build_with(*settings, request, true);
+      if (missing(program) < missing(best)) best = std::move(program);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::DoesNotFit) throw;  // Vela gave up on its limit.
+    }
+    if (missing(best) == 0) break;
+  }
+  return best;
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-// The NPU's share of the target's regions. Its scratch lies in the first, beside the planned
-// tensors, and its fast scratch in the one with mem_id 3, if that has been given a size.
+// The NPU's share of the target's regions. core/backends/shortfalls.h says where its scratch lies.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +7,9 @@
 
 #include "core/backends/backend.h"
 #include "core/backends/program.h"
-#include "core/support/error.h"
 #include "core/target/target.h"
 
 namespace paddock::ethos_u {
-
-// DoesNotFit, if the plan and the scratch together exceed a region.
-std::optional<Error> find_misfit(const std::vector<Region>& regions, const memory::MemoryMap& map,
-                                 const NpuFacts& npu);
 
 // What Vela should stay within, for a program that has a misfit. Nothing if that cannot help.
 std::optional<std::uint64_t> sram_limit_for(const memory::MemoryMap& map, const NpuFacts& npu);

@@ -1,6 +1,7 @@
 // The kernels' vocabulary, on Helium.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -308,6 +309,17 @@ PADDOCK_INLINE auto load_factors(const T* from) {
     return vldrbq_s16(from);
   } else {
     return vldrhq_s16(from);
+  }
+}
+
+// Sixteen times the int4 in the low half of each byte, and sixteen times that in the high half.
+template <typename Sum>
+PADDOCK_INLINE auto load_nibbles(const std::int8_t* from) {
+  const auto x = load_factors<Sum>(from);
+  if constexpr (sizeof(Sum) == 4) {
+    return std::array{vshlq_n_s8(x, 4), vandq_s8(x, vdupq_n_s8(-16))};
+  } else {
+    return std::array{vshrq_n_s16(vshlq_n_s16(x, 12), 8), vandq_s16(x, vdupq_n_s16(-16))};
   }
 }
 

@@ -333,6 +333,15 @@ PADDOCK_INLINE Factors load_factors(const T* from) {
 }
 
 template <typename Sum>
+PADDOCK_INLINE std::array<Factors, 2> load_nibbles(const std::int8_t* from) {
+  constexpr Bytes kHighHalves = 0xF0F0'F0F0;
+  const Bytes x = load_bytes(from, Count<4>());
+  const std::array halves = {x << 4 & kHighHalves, x & kHighHalves};
+  const auto* bytes = reinterpret_cast<const std::int8_t*>(halves.data());
+  return {load_factors<Sum>(bytes), load_factors<Sum>(bytes + sizeof(Bytes))};
+}
+
+template <typename Sum>
 PADDOCK_INLINE Sum dot(Sum sum, Factors a, Factors b) {
   return dsp::dot(dsp::dot(sum, a.even, b.even), a.odd, b.odd);
 }

@@ -23,7 +23,8 @@ Value evaluate_constant(Value node, const Uses&) {
   if (aten::only_for_io(node.dtype()) || lower::is_lowered(node)) return {};
   std::int64_t growth = node.type().size_bytes();
   for (const Value operand : node.operands()) growth -= operand.type().size_bytes();
-  if (growth > kMaxGrowthBytes) return {};
+  // A cast grows by a bounded factor, and weights that were stored as integers start with one.
+  if (growth > kMaxGrowthBytes && !node.is(aten::kToCopy)) return {};
   return aten::retype(node.graph().constant(lower::evaluate(node)), node.type());
 }
 

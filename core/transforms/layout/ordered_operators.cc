@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/eval/block_scales.h"
 #include "core/ir/tosa/inference.h"
 #include "core/ir/tosa/ops.h"
 #include "core/transforms/layout/families.h"
@@ -94,13 +95,21 @@ bool can_mirror(const Ints& kernel, const Ints& stride, const Ints& dilation = {
          std::max(kernel[0] * dilation[0], kernel[1] * dilation[1]) <= kMaxWindow;
 }
 
+// Weights that have a scale for each block of channels are packed only as long as the blocks last.
+bool has_blocks(Value weights) {
+  if (weights.constant() == nullptr || weights.dtype() != ir::Dtype::Float32) return false;
+  const std::int64_t depth = weights.dim(-1);
+  const auto scaled = eval::find_block_scales(weights.constant()->as<float>(), depth, depth);
+  return scaled && scaled->block < depth;
+}
+
 // A linear layer or a 1x1 convolution takes its rows in any order.
 LoopNest pointwise_nest(Value node) {
   const std::int64_t in = node.operand(0).dim(-1);
   const std::int64_t out = node.dim(-1);
   const std::int64_t rows = node.type().elements() / out;
   return ordered_nest(
-      {kFree, kFree, kFree},
+      {kFree, kFree, has_blocks(node.operand(1)) ? kWhole : kFree},
       {{rows, 1, in}, {1, out, in}, bias_access(node, {1, out, 1}), {rows, out, 1}});
 }
 

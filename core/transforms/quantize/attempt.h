@@ -16,10 +16,12 @@ struct Request {
 };
 
 struct Attempt {
-  std::unique_ptr<const Calibration> calibration;
+  std::unique_ptr<Calibration> calibration;
   Trial chosen;  // On the request's test set.
 };
 
+// All but the last step, which int4.h has.
+Attempt attempt_with_int8_weights(const Request& request);
 Attempt attempt(const Request& request);
 
 }  // namespace paddock::quantize

@@ -64,6 +64,8 @@ Calibration::Calibration(ir::Graph prepared, const Samples& samples, Ranges rang
   });
   scales = choose_scales(activations, histograms, ranges, limits);
   weights = round_all_weights(uses);
+  for (WeightUses& use : uses)
+    moments.emplace(use.layers.front().operand(1).id(), std::move(use.moments));
 }
 
 }  // namespace paddock::quantize

@@ -21,9 +21,10 @@ struct Calibration {
   const Operations operations;
   const Activations activations;
   const FloatModel model;
-  std::vector<Histogram> histograms;       // By activation.
-  std::vector<Scales> scales;              // By activation.
-  std::map<std::size_t, Weights> weights;  // By the id of the float constant.
+  std::vector<Histogram> histograms;            // By activation.
+  std::vector<Scales> scales;                   // By activation.
+  std::map<std::size_t, Weights> weights;       // By the id of the float constant.
+  std::map<std::size_t, PatchMoments> moments;  // Likewise.
 };
 
 }  // namespace paddock::quantize

@@ -152,6 +152,9 @@ Result quantize_islands(const ir::Graph& graph, const Calls& samples, Options op
   options.min_sqnr_db.reset();
   options.stop_at_min_sqnr = false;
   const Islands islands(graph);
+  limits.flash_excess = [&, of_model = limits.flash_excess](const ir::Graph& quantized) {
+    return of_model(fold::fold(with_islands(graph, islands, quantized)));
+  };
   Result result = quantize(fold::fold(islands.graph),
                            {.samples = samples_of(islands, graph, samples)}, options, limits);
   result.graph = fold::fold(with_islands(graph, islands, result.graph));

@@ -22,13 +22,6 @@ using ir::Value;
 // Up to this size, a last layer's result is int16: logits then neither tie nor clip.
 constexpr std::int64_t kSmallResult = 4096;
 
-// A module includes those inside it.
-bool matches(Value node, const std::string& pattern) {
-  const ir::Origin& origin = node.origin();
-  return glob_matches(pattern, origin.module) || glob_matches(pattern + ".*", origin.module) ||
-         (origin.module.empty() && !node.is(ir::kInput) && glob_matches(pattern, origin.node));
-}
-
 Error matches_nothing(const std::string& pattern, const Operations& operations) {
   constexpr std::size_t kMostListed = 8;
   std::vector<std::string> names;
@@ -203,6 +196,12 @@ class Planner {
 };
 
 }  // namespace
+
+bool matches(Value node, const std::string& pattern) {
+  const ir::Origin& origin = node.origin();
+  return glob_matches(pattern, origin.module) || glob_matches(pattern + ".*", origin.module) ||
+         (origin.module.empty() && !node.is(ir::kInput) && glob_matches(pattern, origin.node));
+}
 
 Plan plan_as_asked(const Activations& activations, const Options& options, const Limits& limits) {
   return Planner(activations, limits).run(options);

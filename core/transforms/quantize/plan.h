@@ -19,6 +19,8 @@ struct Plan {
 // The cheapest plan that is not known to be bad. Refuses a pattern that matches no module.
 Plan plan_as_asked(const Activations& activations, const Options& options, const Limits& limits);
 
+// Whether a pattern names the node. A module includes those inside it.
+bool matches(ir::Value node, const std::string& pattern);
 // The pattern that names a node's module, or the node if it is in none.
 const std::string& pattern_of(const ir::Origin& origin);
 // Whether the target can store the activation so.

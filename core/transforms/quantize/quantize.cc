@@ -5,6 +5,7 @@
 #include "core/ir/aten/ops.h"
 #include "core/support/error.h"
 #include "core/transforms/fold/fold.h"
+#include "core/transforms/quantize/int4.h"
 #include "core/transforms/quantize/prepare.h"
 #include "core/transforms/quantize/remedies.h"
 
@@ -51,6 +52,7 @@ Summary summarize(const Calibration& calibration, const Plan& plan, const Sample
 
 Result quantize(const ir::Graph& graph, const Data& data, const Options& options,
                 const Limits& limits) {
+  check_weight_patterns(graph, options);
   const FloatModel original(graph);
   const auto test_set = [&](Calls calls) {
     Calls reference = original.outputs_of(calls);
@@ -66,11 +68,16 @@ Result quantize(const ir::Graph& graph, const Data& data, const Options& options
 
   const ir::Graph prepared = prepare(graph);
   const Request request{prepared, samples, judged, options, limits};
-  const Attempt made = attempt(request);
+  Attempt made = attempt_with_int8_weights(request);
   const Calibration& calibration = *made.calibration;
   const Plan& plan = made.chosen.plan;
 
-  const Trial shown = data.inputs.empty() ? made.chosen : try_plan(calibration, plan, reported);
+  const auto show = [&] {
+    return data.inputs.empty() ? made.chosen : try_plan(calibration, plan, reported);
+  };
+  const Trial with_int8 = show();
+  const std::vector<ir::Origin> int4_layers = narrow_weights(made, request);
+  const Trial shown = int4_layers.empty() ? with_int8 : show();
   if (shown.outputs.calls() < std::ssize(reported.calls)) {
     throw unsupported("in integers, an index that the model computes from floats leaves its range")
         .remedy("Pass ids as an integer input of their own, or choose a target that has float.");
@@ -79,8 +86,16 @@ Result quantize(const ir::Graph& graph, const Data& data, const Options& options
   LayerReport layers = measure_layers(calibration, shown, reported.calls);
   const std::optional<FloatTrial> with_float = try_float(outcome);
   Summary summary = summarize(calibration, plan, samples);
+  for (const ir::Origin& origin : int4_layers) add_once(summary.int4_layers, origin);
+  if (!int4_layers.empty()) summary.sqnr_db_with_int8_weights = with_int8.outputs.least_sqnr_db();
   if (with_float) summary.float_gain = {shown.outputs.least_sqnr_db(), with_float->sqnr_db};
-  Advice advice = shown.is_sound ? Advice() : find_remedy(outcome, layers, with_float);
+  Advice advice;
+  if (std::optional<Advice> wider = blame_int4(outcome, with_int8)) {
+    layers.cause = "The loss comes from int4 weights.";
+    advice = *std::move(wider);
+  } else if (!shown.is_sound) {
+    advice = find_remedy(outcome, layers, with_float);
+  }
   return {fold::fold(insert_quantization(calibration, plan).graph),
           std::move(summary),
           {.outputs = shown.outputs,

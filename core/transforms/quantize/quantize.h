@@ -7,6 +7,7 @@
 //   calibrate.h  choose the scale of each activation, and round the weights
 //   plan.h       start from int8, with int16 and float where the structure calls for them
 //   search.h     raise the precisions whose effect on the outputs is worth their cost
+//   int4.h       round some weights to four bits, if the user asks
 //   insert.h     write all that into the graph
 //   measure.h    find the accuracy of each layer, and the first to blame
 //   remedies.h   if the result is inaccurate, try what the user could change
@@ -42,6 +43,8 @@ struct Summary {
   std::size_t held_out = 0;
   std::vector<ir::Origin> int16_layers;  // Those that were raised to it, by request or by search.
   std::vector<ir::Origin> float_layers;
+  std::vector<ir::Origin> int4_layers;
+  std::optional<double> sqnr_db_with_int8_weights;  // If there are any.
   bool needs_int16_layers = false;      // A convolution, a product or a pool reads int16.
   std::optional<FloatGain> float_gain;  // If the target has none, and the model would gain by some.
 };

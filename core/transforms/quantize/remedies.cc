@@ -116,7 +116,7 @@ Trial on_reported_calls(const Attempt& attempt, const Outcome& outcome) {
 std::optional<FloatTrial> try_float(const Outcome& outcome) {
   constexpr double kNoticeableNoise = 1e-3;  // 30 dB, or 15 dB in a channel.
   const Request& request = outcome.request;
-  if (request.limits.has_float || request.options.precision ||
+  if (request.limits.has_float || request.options.precision || request.options.asks_for_int4() ||
       outcome.attempt.chosen.noise < kNoticeableNoise)
     return std::nullopt;
   Request freer = request;
@@ -140,6 +140,17 @@ std::optional<FloatTrial> try_float(const Outcome& outcome) {
     return std::nullopt;
   gain.sqnr_db = on_reported_calls(better, outcome).outputs.least_sqnr_db();
   return gain;
+}
+
+std::optional<Advice> blame_int4(const Outcome& outcome, const Trial& with_int8) {
+  const Trial& shown = outcome.shown;
+  const bool mends = with_int8.is_sound || with_int8.noise * kNoticeableGain < shown.noise;
+  if (shown.is_sound || !with_int8.passes || !mends) return std::nullopt;
+  const std::vector<OptionValue> changes = {{"weights", "int8"}, {"module-weights", ""}};
+  return Advice{fmt::format("{}. Paddock tried that, and it passes with {:.1f} dB.",
+                            advice_of("Give fewer layers int4, or none with", changes),
+                            with_int8.outputs.least_sqnr_db()),
+                changes};
 }
 
 Advice find_remedy(const Outcome& outcome, const LayerReport& layers,

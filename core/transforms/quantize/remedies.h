@@ -34,4 +34,7 @@ struct Advice {
 Advice find_remedy(const Outcome& outcome, const LayerReport& layers,
                    const std::optional<FloatTrial>& with_float);
 
+// If int4 weights are what makes the outcome inaccurate. `with_int8` is the trial before them.
+std::optional<Advice> blame_int4(const Outcome& outcome, const Trial& with_int8);
+
 }  // namespace paddock::quantize

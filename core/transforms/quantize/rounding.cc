@@ -30,6 +30,8 @@ std::vector<Unit> group_by_source_line(const Activations& activations) {
   return units;
 }
 
+}  // namespace
+
 void round_weights_of(ir::Value layer, const Weights& weights, Change& change) {
   const auto replace = [&](ir::Value constant, ir::Tensor value) {
     change.push_back({constant, [value = std::move(value)](const ir::Tensor&) { return value; }});
@@ -38,8 +40,6 @@ void round_weights_of(ir::Value layer, const Weights& weights, Change& change) {
   if (layer.operands().size() > 2 && layer.operand(2).is(ir::kConstant))
     replace(layer.operand(2), corrected_bias(*layer.operand(2).constant(), weights));
 }
-
-}  // namespace
 
 std::vector<Unit> find_units(const Activations& activations) {
   std::vector<Unit> units;

@@ -16,8 +16,16 @@ using ir::Dtype;
 using ir::Tensor;
 using ir::Value;
 
-constexpr float kLargestWeight = 127;
 constexpr std::int64_t kPatchesPerTap = 16;
+
+// The integers that a weight may be.
+struct Codes {
+  float least;
+  float most;
+};
+
+constexpr Codes kInt8{-127, 127};
+constexpr Codes kInt4{-8, 7};
 
 // The values under a layer's kernel at one of its output positions, in the order of its weights.
 class PatchReader {
@@ -88,16 +96,19 @@ PADDOCK_WIDEST_VECTORS void add_products(std::span<const float> x, float* triang
 
 constexpr std::int64_t triangle_size(std::int64_t rows) { return rows * (rows + 1) / 2; }
 
-std::vector<double> channel_scales(std::span<const float> weights, std::size_t channels) {
+// The least that clip nothing.
+std::vector<double> channel_scales(const Tensor& reals, Codes codes) {
+  const std::span<const float> weights = reals.as<float>();
+  const std::size_t channels = reals.shape()[0];
   const std::size_t row = weights.size() / channels;
   std::vector<double> scales;
   for (std::size_t channel = 0; channel < channels; ++channel) {
-    float largest = 0;
+    float scale = 0;
     for (const float weight : weights.subspan(channel * row, row)) {
       if (!std::isfinite(weight)) throw bad_input("a weight is {}", weight);
-      largest = std::max(largest, std::abs(weight));
+      scale = std::max(scale, weight / (weight < 0 ? codes.least : codes.most));
     }
-    scales.push_back(largest / kLargestWeight);
+    scales.push_back(scale);
   }
   // An empty channel has only its bias, which any usual scale serves.
   constexpr double kEmpty = 0x1p-100;
@@ -107,22 +118,70 @@ std::vector<double> channel_scales(std::span<const float> weights, std::size_t c
   return scales;
 }
 
-// Rounds one block of one output channel, from its last weight to its first.
-PADDOCK_WIDEST_VECTORS void round_block(std::span<const float> reals, float inverse_scale,
-                                        const float* factor, std::int8_t* integers) {
+// Rounds one block of one output channel, from its last weight to its first. Returns the squared
+// error that this adds to the output, in steps.
+PADDOCK_WIDEST_VECTORS float round_block(std::span<const float> reals, float inverse_scale,
+                                         Codes codes, const float* factor, std::int8_t* integers) {
   constexpr float kFurthestMove = 2;  // In steps. The samples are not all that is to come.
   std::array<float, PatchMoments::kBlock> carried{};
+  float squares = 0;
   for (auto tap = std::ssize(reals); tap-- > 0;) {
     const float* row = factor + triangle_size(tap);
     const float real = reals[tap] * inverse_scale;
     const float move = std::clamp(-carried[tap] / row[tap], -kFurthestMove, kFurthestMove);
     // A pruned weight stays zero.
     const float integer =
-        real == 0 ? 0 : std::clamp(std::nearbyint(real + move), -kLargestWeight, kLargestWeight);
+        real == 0 ? 0 : std::clamp(std::nearbyint(real + move), codes.least, codes.most);
     integers[tap] = static_cast<std::int8_t>(integer);
     const float error = integer - real;
     for (std::int64_t before = 0; before < tap; ++before) carried[before] += error * row[before];
+    const float left = carried[tap] + error * row[tap];
+    squares += left * left;
   }
+  return squares;
+}
+
+struct Rounded {
+  Weights weights;
+  std::vector<double> squared_errors;  // Of each output channel.
+};
+
+Rounded round_with(const std::vector<double>& scales, Codes codes, const Tensor& reals,
+                   const PatchMoments& moments) {
+  const std::span<const float> weights = reals.as<float>();
+  const std::int64_t channels = reals.shape()[0];
+  const std::int64_t taps = reals.elements() / channels;
+  const std::int64_t per_group = channels / moments.groups();
+
+  Bytes bytes(weights.size());
+  auto* integers = reinterpret_cast<std::int8_t*>(bytes.data());
+  std::vector<double> mean_errors(channels);
+  std::vector<double> squared_errors(channels);
+  for (std::int64_t group = 0; group < moments.groups(); ++group) {
+    for (std::int64_t first = 0; first < taps; first += PatchMoments::kBlock) {
+      const std::int64_t size = std::min(PatchMoments::kBlock, taps - first);
+      const std::vector<float> factor = moments.factor(group, first);
+      std::vector<double> means;
+      for (std::int64_t i = 0; i < size; ++i) means.push_back(moments.mean(group, first + i));
+      for (std::int64_t channel = group * per_group; channel < (group + 1) * per_group; ++channel) {
+        const std::int64_t start = channel * taps + first;
+        squared_errors[channel] +=
+            scales[channel] * scales[channel] *
+            round_block(weights.subspan(start, size), static_cast<float>(1 / scales[channel]),
+                        codes, factor.data(), integers + start);
+        for (std::int64_t i = 0; i < size; ++i)
+          mean_errors[channel] +=
+              (integers[start + i] * scales[channel] - weights[start + i]) * means[i];
+      }
+    }
+  }
+  const ir::Quantization each{scales, ir::Ints(channels), 0, -127, 127};
+  return {{{Dtype::Int8, reals.shape(), std::move(bytes)},
+           {Dtype::Int8, reals.shape(),
+            std::make_shared<ir::Quantization>(
+                aten::select_channels(each, 0, ir::identity_permutation(channels)))},
+           std::move(mean_errors)},
+          std::move(squared_errors)};
 }
 
 }  // namespace
@@ -211,37 +270,25 @@ Tensor Weights::reals() const {
 }
 
 Weights round_weights(const Tensor& reals, const PatchMoments& moments) {
-  const std::span<const float> weights = reals.as<float>();
-  const std::int64_t channels = reals.shape()[0];
-  const std::int64_t taps = reals.elements() / channels;
-  const std::int64_t per_group = channels / moments.groups();
-  const std::vector<double> scales = channel_scales(weights, channels);
+  return round_with(channel_scales(reals, kInt8), kInt8, reals, moments).weights;
+}
 
-  Bytes bytes(weights.size());
-  auto* integers = reinterpret_cast<std::int8_t*>(bytes.data());
-  std::vector<double> mean_errors(channels);
-  for (std::int64_t group = 0; group < moments.groups(); ++group) {
-    for (std::int64_t first = 0; first < taps; first += PatchMoments::kBlock) {
-      const std::int64_t size = std::min(PatchMoments::kBlock, taps - first);
-      const std::vector<float> factor = moments.factor(group, first);
-      std::vector<double> means;
-      for (std::int64_t i = 0; i < size; ++i) means.push_back(moments.mean(group, first + i));
-      for (std::int64_t channel = group * per_group; channel < (group + 1) * per_group; ++channel) {
-        const std::int64_t start = channel * taps + first;
-        round_block(weights.subspan(start, size), static_cast<float>(1 / scales[channel]),
-                    factor.data(), integers + start);
-        for (std::int64_t i = 0; i < size; ++i)
-          mean_errors[channel] +=
-              (integers[start + i] * scales[channel] - weights[start + i]) * means[i];
-      }
+// With so few steps it pays to clip the largest weights, and how far is found by trying.
+Weights round_to_int4(const Tensor& reals, const PatchMoments& moments) {
+  const std::vector<double> widest = channel_scales(reals, kInt4);
+  std::vector<double> best = widest;
+  std::vector<double> least_errors(widest.size(), INFINITY);
+  for (const float share : {1.0F, 0.92F, 0.84F, 0.76F, 0.68F, 0.6F, 0.5F, 0.4F}) {
+    std::vector<double> scales = widest;
+    for (double& scale : scales) scale = static_cast<float>(scale) * share;
+    const std::vector<double> errors = round_with(scales, kInt4, reals, moments).squared_errors;
+    for (std::size_t channel = 0; channel < scales.size(); ++channel) {
+      if (errors[channel] >= least_errors[channel]) continue;
+      least_errors[channel] = errors[channel];
+      best[channel] = scales[channel];
     }
   }
-  const ir::Quantization each{scales, ir::Ints(channels), 0, -127, 127};
-  return {{Dtype::Int8, reals.shape(), std::move(bytes)},
-          {Dtype::Int8, reals.shape(),
-           std::make_shared<ir::Quantization>(
-               aten::select_channels(each, 0, ir::identity_permutation(channels)))},
-          std::move(mean_errors)};
+  return round_with(best, kInt4, reals, moments).weights;
 }
 
 Tensor corrected_bias(const Tensor& bias, const Weights& weights) {

@@ -1,4 +1,4 @@
-// Rounds weights to int8 so that the layer's outputs change least.
+// Rounds weights to integers so that the layer's outputs change least.
 //
 // The nearest integer is the best for each weight alone. But a layer's inputs are correlated, so
 // the error of one weight can be made up for by the others. With H the inputs' second moments, the
@@ -58,6 +58,8 @@ struct Weights {
 };
 
 Weights round_weights(const ir::Tensor& reals, const PatchMoments& moments);
+// To integers from -8 to 7. They are int8 still, and a back end that can packs them.
+Weights round_to_int4(const ir::Tensor& reals, const PatchMoments& moments);
 
 // The bias less the mean errors, but changed by a few percent at most. A row of zeros, as pads a
 // batch, gives the bias alone, and a norm after the layer would blow up any more.

@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <list>
+#include <tuple>
 
 namespace paddock::cortex_m::codegen {
 namespace {

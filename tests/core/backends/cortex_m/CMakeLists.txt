@@ -6,5 +6,5 @@ paddock_test(cortex_m_test
   SOURCES backend_test.cc convolution_test.cc float_tolerance_test.cc kernel_cases.cc
           kernels_test.cc payload_test.cc
           fused_test.cc indexing_test.cc
-          choice_test.cc generated_test.cc
+          choice_test.cc generated_test.cc packed_weights_test.cc
   USES paddock_test_on_target paddock_test_pte)
