@@ -60,8 +60,8 @@ test("the form's options reach the job, and its failure names a field", async ({
   });
 
   const advice = /“Capacity of slow” \(([\d,]+ B)\)/;
-  await expect(page.getByRole("alert")).toContainText(advice);
-  const [, size = ""] = advice.exec(await page.getByRole("alert").innerText()) ?? [];
+  await expect(card(page, "Remedies")).toContainText(advice);
+  const [, size = ""] = advice.exec(await card(page, "Remedies").innerText()) ?? [];
   await page.getByRole("button", { name: "Change options" }).click();
   await page.getByLabel("Capacity of slow bytes").fill(size);
   await submit(page);

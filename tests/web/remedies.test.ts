@@ -1,8 +1,54 @@
+// From a file to a shipped bundle, without the command line.
+import { createHash } from "node:crypto";
+
 import { expect } from "@playwright/test";
+import { unzipSync } from "fflate";
 
 import { EXAMPLE } from "./daemon";
-import { card, rows, test } from "./fixtures";
-import { drop, field, shownJob, submit } from "./form";
+import { card, grouped, rows, test } from "./fixtures";
+import { download, drop, field, shownJob, submit } from "./form";
+
+interface Job {
+  spec: { model: object; source?: object };
+  artifacts: { name: string; blob: { sha256: string } }[];
+  report: { misfit: { shortfalls: { needed_bytes: string }[] } };
+}
+
+test("a misfit is mended with one click, and ships as a bundle @both", async ({ page, daemon }) => {
+  const misfit = await daemon.run(EXAMPLE, {
+    model_name: "tight",
+    source: { branch: "main", commit: "1111111" },
+    options: { memory: { capacities: [{ region: "slow", capacity_bytes: 2048 }] } },
+  });
+  const before = await daemon.call<Job>("GetJob", { id: misfit });
+  const needed = grouped(before.report.misfit.shortfalls[0]?.needed_bytes);
+  await page.goto(`/jobs/${misfit}`);
+  await expect(card(page, "Short of slow")).toContainText(`needs ${needed} B, and has 2,048 B`);
+  await expect(rows(page, "Largest in slow").first()).toContainText(/\d B$/);
+  await expect(card(page, "Region slow")).toContainText("Capacity 2 KiB");
+  await expect(page.getByRole("alert")).not.toContainText(/\d{4}|--/);
+
+  await rows(page, "Remedies").filter({ hasText: "Fits" }).first().getByRole("button").click();
+  const mended = await shownJob(page, misfit);
+  await expect(card(page, "Accuracy")).toContainText("Outputs match");
+  const { spec } = await daemon.call<Job>("GetJob", { id: mended });
+  expect(spec.model).toEqual(before.spec.model);
+  expect(spec.source).toBeUndefined();
+
+  await page.getByRole("button", { name: "Download" }).click();
+  await page.getByRole("button", { name: "Make a C bundle" }).click();
+  const id = await shownJob(page, mended);
+  const zipped = Object.entries(unzipSync(await download(page, "tight.zip")));
+  const { artifacts } = await daemon.call<Job>("GetJob", { id });
+  const bundle = artifacts.filter(({ name }) => name.startsWith("c/"));
+  expect(bundle.map(({ name }) => name)).toContain("c/lib/libpaddock.a");
+  expect(
+    zipped.map(([name, bytes]) => [name, createHash("sha256").update(bytes).digest("hex")]),
+  ).toEqual(bundle.map(({ name, blob }) => [name, blob.sha256]));
+
+  await page.goto("/trends?model=tight&branch=main");
+  await expect(rows(page, "Jobs")).toContainText([/1111111.*Does not fit/]);
+});
 
 test("an accuracy failure is mended with one click", async ({ page, daemon, model }) => {
   const inputs = await daemon.upload(model("calibration.npz"));

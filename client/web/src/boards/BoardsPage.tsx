@@ -6,16 +6,9 @@ import { Link } from "react-router-dom";
 import type { Job } from "../api/messages";
 import { isFinished, jobQuery } from "../api/queries";
 import { Cycles, JobStatus, modelOf, targetOf } from "../jobs/labels";
+import { shortfallsText } from "../report/Misfit";
 import { flashRoom, ramRooms } from "../report/rooms";
-import {
-  ABSENT,
-  counted,
-  duration,
-  exactBytes,
-  percent,
-  sentence,
-  significant,
-} from "../ui/format";
+import { ABSENT, counted, duration, percent, sentence, significant } from "../ui/format";
 import { Card, Page, Usage } from "../ui/layout";
 import { sum } from "../ui/numbers";
 import { Prose } from "../ui/Prose";
@@ -28,11 +21,8 @@ const MOST_JOBS = 50;
 const POLL_MS = 1000;
 
 function Status({ job }: { job: Job }) {
-  const shortfalls = job.report?.misfit?.shortfalls.map(
-    ({ memory, neededBytes, capacityBytes }) =>
-      `${exactBytes(neededBytes - capacityBytes)} short of ${memory}`,
-  );
-  const reason = shortfalls?.join(", ") ?? job.failure?.cause ?? job.note;
+  const { misfit } = job.report ?? {};
+  const reason = misfit ? shortfallsText(misfit) : (job.failure?.cause ?? job.note);
   return (
     <>
       <JobStatus job={job} />

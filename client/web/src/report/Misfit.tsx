@@ -20,6 +20,21 @@ import { Prose } from "../ui/Prose";
 import { type Column, Table } from "../ui/Table";
 import { jobPath } from "../ui/url";
 
+export function shortfallsText({ shortfalls }: Misfit): string {
+  const parts = shortfalls.map(
+    ({ memory, neededBytes, capacityBytes }) =>
+      `${exactBytes(neededBytes - capacityBytes)} short of ${memory}`,
+  );
+  return parts.join(", and ");
+}
+
+/** The daemon's advice without its lists, which are tables here. */
+export function misfitAdvice({ remedies }: Misfit, advice: string): string {
+  const sentences = advice.split("\n").filter((line) => !/^ |:$/.test(line));
+  if (remedies.some(({ fits }) => fits)) sentences.unshift("Apply a remedy that fits.");
+  return sentences.join(" ");
+}
+
 interface ApplyProps {
   job: Job;
   changes: OptionChange[];

@@ -15,7 +15,7 @@ import { Field } from "../ui/layout";
 import { Prose } from "../ui/Prose";
 import { Refusal } from "../ui/states";
 import { Time } from "../ui/Time";
-import { ApplyButton } from "./Misfit";
+import { ApplyButton, misfitAdvice, shortfallsText } from "./Misfit";
 
 const STAGES: Job_State[] = ["QUEUED", "COMPILING", "WAITING_FOR_WORKER", "RUNNING", "CHECKING"];
 
@@ -106,6 +106,7 @@ function AcceptButton({ id }: { id: string }) {
 /** What to do, and the button that does it. The daemon's advice for a regression names commands. */
 function adviceFor(job: Job, { kind, remedy }: Failure): [text: string, button?: ReactNode] {
   if (job.acceptance) return [""];
+  if (job.report?.misfit) return [misfitAdvice(job.report.misfit, remedy)];
   if (kind === "REGRESSED" && job.spec?.baseline?.report) {
     return ["If this is intended, download report.json, and use that as the baseline."];
   }
@@ -127,10 +128,12 @@ function AccuracyRemedy({ job }: { job: Job }) {
 
 function FailureNotice({ job, failure }: { job: Job; failure: Failure }) {
   const { acceptance } = job;
+  const misfit = job.report?.misfit;
+  const cause = misfit ? `It is ${shortfallsText(misfit)}.` : failure.cause;
   const [advice, button] = adviceFor(job, failure);
   return (
     <Callout tone={acceptance ? "warning" : "bad"} title={failureTitle(job)} action={button}>
-      <p>{withGroupedBytes(sentence(failure.cause))}</p>
+      <p>{withGroupedBytes(sentence(cause))}</p>
       {failure.place && (
         <p>
           <strong>Where:</strong> {failure.place}
