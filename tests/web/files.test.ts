@@ -62,6 +62,30 @@ test("each file of a folder is placed, or asked about", async ({
   });
 });
 
+test("files of one sample each give what their stack gives", async ({ page, daemon, model }) => {
+  const samples = await daemon.upload(model("calibration.npz"));
+  const whole = await daemon.run(model("float.pt2"), { calibration: samples, inputs: samples });
+  const filesIn = (kind: string) =>
+    readdirSync(model(kind)).map((name): [string, string] => [
+      `${kind}/${name}`,
+      model(`${kind}/${name}`),
+    ]);
+  await page.goto("/jobs");
+  await drop(page, model("float.pt2"), ...filesIn("npy"), ...filesIn("npz"));
+  await page.getByLabel("The 8 arrays of npy").selectOption("Calibration");
+  await page.getByLabel("The 8 arrays of npz").selectOption("Inputs");
+  await submit(page);
+  await expect(card(page, "Accuracy")).toContainText("8 calls");
+  const artifactsOf = async (id: string) =>
+    (await daemon.call<{ artifacts: object[] }>("GetJob", { id })).artifacts;
+  expect(await artifactsOf(await shownJob(page))).toEqual(await artifactsOf(whole));
+
+  await drop(page, model("float.pt2"), model("npy/0.npy"), ["1.npy", model("labels.npy")]);
+  await page.getByLabel("The 2 arrays").selectOption("Calibration");
+  await submit(page);
+  await expect(page.getByRole("alert")).toContainText(/1.npy cannot join the samples: .*\(600,\)/);
+});
+
 test("a file that another displaces is asked about", async ({ page }) => {
   await page.goto("/jobs");
   await drop(page, ["first.pt2", EXAMPLE]);

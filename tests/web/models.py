@@ -52,6 +52,11 @@ separable(16, [8, 16, 16], quantized=False).save(folder / "float.pt2")
 samples = np.random.default_rng(0).normal(size=(8, 1, 3, 16, 16)).astype(np.float32)
 write_arrays(folder / "calibration.npz", "input", [samples])
 np.save(folder / "calibration.npy", samples)
+for kind in ("npy", "npz"):
+    (folder / kind).mkdir()
+for index, sample in enumerate(samples):
+    np.save(folder / f"npy/{5 * index}.npy", sample)
+    write_arrays(folder / f"npz/{5 * index}.npz", "input", [sample])
 write_arrays(folder / "faint.npz", "input", [samples / 1000])
 perceptron(1000, 1, quantized=False).save(folder / "classifier.pt2")
 random = np.random.default_rng(0)

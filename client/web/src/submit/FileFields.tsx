@@ -1,9 +1,17 @@
 // The form's files: a field for each part, and a question for each file that has none.
-import { ArrowDownUp, FileQuestion, FileUp, FolderUp, X } from "lucide-react";
+import { ArrowDownUp, FileQuestion, FileStack, FileUp, FolderUp, X } from "lucide-react";
 import type { ChangeEvent } from "react";
 
 import { bytes, count } from "../ui/format";
-import { type Attachment, attachmentOf, inRole, type Role, ROLES, withRole } from "./attachments";
+import {
+  type Attachment,
+  attachmentOf,
+  inRole,
+  type Role,
+  ROLES,
+  sampleSets,
+  withRole,
+} from "./attachments";
 import { isOnnx } from "./onnx-weights";
 
 const MOST_QUESTIONS = 12;
@@ -105,20 +113,44 @@ function Question({ file, files, onChange }: Props & { file: Attachment }) {
   );
 }
 
+function SamplesQuestion({ set, files, onChange }: Props & { set: Attachment }) {
+  const samples = new Set("samples" in set.source ? set.source.samples : []);
+  const others = files.filter((file) => !samples.has(file));
+  return (
+    <label className="file-question">
+      <FileStack />
+      <span className="name">
+        The {count(samples.size)} arrays of {set.path}, one sample each
+      </span>
+      <select
+        value=""
+        onChange={({ target }) => onChange(withRole([...others, set], set, target.value as Role))}
+      >
+        <option value="">Join them as…</option>
+        {(["calibration", "input"] as const).map((role) => (
+          <option key={role} value={role}>
+            {ROLES[role].label}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
 function Questions(props: Props) {
   const { files, onChange } = props;
   const unplaced = inRole(files, undefined);
   if (unplaced.length === 0) return null;
   return (
     <fieldset className="file-questions warning" aria-label="Files without a part">
+      {sampleSets(files).map((set) => (
+        <SamplesQuestion key={set.path} set={set} {...props} />
+      ))}
       {unplaced.slice(0, MOST_QUESTIONS).map((file, index) => (
         <Question key={`${index} ${file.path}`} file={file} {...props} />
       ))}
       {unplaced.length > MOST_QUESTIONS && (
-        <p className="remark">
-          And {count(unplaced.length - MOST_QUESTIONS)} more. Samples go in one file, as numpy.stack
-          makes it.
-        </p>
+        <p className="remark">And {count(unplaced.length - MOST_QUESTIONS)} more.</p>
       )}
       <button type="button" onClick={() => onChange(files.filter(({ role }) => role))}>
         {unplaced.length === 1 ? "Leave it out" : `Leave these ${count(unplaced.length)} out`}

@@ -2,7 +2,9 @@
 import { download } from "../api/client";
 import type { File as StoredFile } from "../api/messages";
 import { optionNamed } from "../api/options";
+import { sum } from "../ui/numbers";
 import { isOnnx, locationsOf, weightLocations } from "./onnx-weights";
+import { stacked } from "./samples";
 
 /** Beside the model and its weights, these are the names of job options. */
 export type Role =
@@ -20,8 +22,8 @@ export interface Attachment {
   /** With the folders that it was given in. */
   path: string;
   size: number;
-  /** A file of the user's, or one that an earlier job has. */
-  source: Blob | { file: StoredFile; project: string };
+  /** A file of the user's, one that an earlier job has, or many with a sample in each. */
+  source: Blob | { file: StoredFile; project: string } | { samples: Attachment[] };
   /** Absent until the user has said. */
   role?: Role;
 }
@@ -88,10 +90,34 @@ export function inRole(files: Attachment[], role: Role | undefined): Attachment[
  * Firefox would send the new bytes under the old size.
  */
 export async function contentsOf({ path, size, source }: Attachment): Promise<Blob> {
-  if (!(source instanceof Blob)) return download(source.file, source.project);
+  if ("file" in source) return download(source.file, source.project);
+  if ("samples" in source) return stacked(await contentsByPath(source.samples));
   const copy = await new Response(source.stream()).blob().catch(() => undefined);
   if (copy?.size === size) return copy;
   throw new Error(`${path} has changed or gone since you chose it. Choose it again.`);
+}
+
+export async function contentsByPath(files: Attachment[]): Promise<[string, Blob][]> {
+  const contents: [string, Blob][] = [];
+  for (const file of files) contents.push([file.path, await contentsOf(file)]);
+  return contents;
+}
+
+/** For each folder with several arrays that have no part, those as one file of samples. */
+export function sampleSets(files: Attachment[]): Attachment[] {
+  const folders = new Map<string, Attachment[]>();
+  for (const file of inRole(files, undefined).filter(({ path }) => /\.np[yz]$/i.test(path))) {
+    const folder = file.path.replace(/\/?[^/]*$/, "") || "samples";
+    if (!folders.get(folder)?.push(file)) folders.set(folder, [file]);
+  }
+  const natural = new Intl.Collator("en", { numeric: true });
+  return [...folders]
+    .filter(([, samples]) => samples.length > 1)
+    .map(([path, samples]) => ({
+      path,
+      size: sum(samples.map(({ size }) => size)),
+      source: { samples: samples.sort((a, b) => natural.compare(a.path, b.path)) },
+    }));
 }
 
 /** A file that had the role waits to be given another. Only weights may be many. */

@@ -4,7 +4,15 @@ import { File as StoredFile, type Job, JobSpec } from "../api/messages";
 import { type JobOption, optionNamed, OPTIONS } from "../api/options";
 import { DEFAULT_TARGET } from "../jobs/labels";
 import { bytes } from "../ui/format";
-import { type Attachment, contentsOf, inRole, nameOf, type Role, ROLES } from "./attachments";
+import {
+  type Attachment,
+  contentsByPath,
+  contentsOf,
+  inRole,
+  nameOf,
+  type Role,
+  ROLES,
+} from "./attachments";
 import { experimentOn } from "./jobs";
 import { isOnnx, withWeights } from "./onnx-weights";
 import { type Json, optionText, ownerIn, setOption, valueIn } from "./option-values";
@@ -89,11 +97,7 @@ function optionsOf({ files, values }: Draft): Json {
 
 async function modelWithWeights(model: Attachment, weights: Attachment[]): Promise<Attachment> {
   if (weights.length === 0) return model;
-  const named = weights.map(async (file): Promise<[string, Blob]> => [
-    file.path,
-    await contentsOf(file),
-  ]);
-  const source = await withWeights(await contentsOf(model), await Promise.all(named));
+  const source = await withWeights(await contentsOf(model), await contentsByPath(weights));
   return { ...model, source, size: source.size };
 }
 
@@ -108,7 +112,7 @@ export async function specOf(
   const project = draft.values.project?.trim() ?? "";
   const store = async (file: Attachment) => {
     const { source } = file;
-    const isThere = !(source instanceof Blob) && source.project === project;
+    const isThere = "file" in source && source.project === project;
     const blob = isThere ? source.file.blob : await upload(await contentsOf(file), project, signal);
     return StoredFile.toJSON({ name: nameOf(file), blob });
   };

@@ -2,7 +2,7 @@
 import { count } from "../ui/format";
 import { type Attachment, attachmentOf } from "./attachments";
 
-const MOST_FILES = 2000;
+const MOST_FILES = 10_000;
 
 /** Hidden files are an operating system's or git's. */
 const isHidden = (path: string) => /(^|\/)\./.test(path);
