@@ -48,7 +48,7 @@ bool has_qemu() {
 
 std::jthread start_collector(const Storage& storage, std::optional<Duration> retention) {
   return std::jthread([&storage, retention](const std::stop_token& stop) {
-    keep_collecting(storage.database(), storage.project_blobs(), retention, stop);
+    Collector(storage.database(), storage.project_blobs(), retention).keep_collecting(stop);
   });
 }
 

@@ -18,6 +18,7 @@
 #include "server/common/log.h"
 #include "server/common/program.h"
 #include "server/daemon/daemon.h"
+#include "server/process/sandbox.h"
 #include "server/steps/step_main.h"
 #include "server/store/backup.h"
 
@@ -245,6 +246,26 @@ DaemonOptions interpret(const Flags& flags) {
   return options;
 }
 
+void hide_secrets(const CLI::App& app, const Flags& flags) {
+  const NetworkFlags& network = flags.network;
+  for (const std::string& path : {network.tls_key, network.admin_token_file,
+                                  network.worker_token_file, network.viewer_token_file}) {
+    hide_from_sandboxes(path);
+  }
+  hide_from_sandboxes(storage_settings(flags).folder.value_or(""));
+  if (const CLI::Option* config = app.get_config_ptr())
+    hide_from_sandboxes(config->as<std::string>());
+}
+
+// Returns the exit status.
+int announce(const Copied& copied) {
+  fmt::print("copied {} job{} and {} blob{}\n", copied.jobs, copied.jobs == 1 ? "" : "s",
+             copied.blobs, copied.blobs == 1 ? "" : "s");
+  if (copied.lost_blobs == 0) return 0;
+  log::error("the copy lacks {} of its jobs' files, and is otherwise whole", copied.lost_blobs);
+  return 1;
+}
+
 int daemon_main(int argc, char** argv) {
   CLI::App app("Paddock's service: compiles models, and hands them to workers to run.", "paddockd");
   Flags flags;
@@ -261,15 +282,12 @@ int daemon_main(int argc, char** argv) {
   log::start("paddockd", flags.is_private ? log::Level::Error : log::Level::Info,
              flags.log_format == "json" ? log::Format::Json : log::Format::Text);
   if (flags.is_private) refuse_flags_of_a_service(app);
-  if (app.get_subcommands().empty()) {
-    run_daemon(interpret(flags));
-  } else {
-    const Copied copied = app.got_subcommand("backup")
-                              ? back_up(storage_settings(flags), flags.backup_folder)
-                              : restore(flags.backup_folder, storage_settings(flags));
-    fmt::print("copied {} job{} and {} blob{}\n", copied.jobs, copied.jobs == 1 ? "" : "s",
-               copied.blobs, copied.blobs == 1 ? "" : "s");
-  }
+  if (app.got_subcommand("backup"))
+    return announce(back_up(storage_settings(flags), flags.backup_folder));
+  if (app.got_subcommand("restore"))
+    return announce(restore(flags.backup_folder, storage_settings(flags)));
+  hide_secrets(app, flags);
+  run_daemon(interpret(flags));
   return 0;
 }
 

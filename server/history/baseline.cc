@@ -13,12 +13,11 @@
 #include "server/common/messages.h"
 #include "server/common/refusal.h"
 #include "server/history/branch_results.h"
+#include "server/store/retention.h"
 
 namespace paddock::server {
 namespace {
 
-// Counted from the job's submit. It bounds how many results `is_used_up` has to read.
-constexpr std::chrono::days kLifeOfAcceptance{30};
 constexpr std::size_t kLongestReason = 4096;
 // Time to merge the pull request that first sets up the check.
 constexpr std::chrono::days kTimeToSetUp{7};

@@ -79,8 +79,7 @@ std::optional<PastJob> BranchResults::before(const CommitPlace& place,
 // An acceptance ends once retention may have deleted a later result, which could have used it up.
 std::vector<PastJob> BranchResults::accepted_since(WallTime time, const std::string& branch) const {
   return select("accepted = 1 AND created > $6 AND branch <> $5 AND $7 IN (branch, $5)",
-                {std::max(time, retained_since(sql_, series_[0].text())), branch}, "sequence DESC",
-                kMostAcceptances);
+                {std::max(time, retained_since(sql_)), branch}, "sequence DESC", kMostAcceptances);
 }
 
 std::optional<PastJob> BranchResults::newest_result(std::string_view condition, Values more) const {

@@ -29,9 +29,13 @@ constexpr std::uint32_t kArchitecture = AUDIT_ARCH_AARCH64;
 constexpr std::uint32_t kFirstUnknownCall = 451;
 
 // io_uring makes sockets too. Before Linux 6.2, Landlock overlooks truncate.
-constexpr std::array kRefusedCalls = {SYS_socket, SYS_connect,     SYS_io_uring_setup,
-                                      SYS_setsid, SYS_setpgid,     SYS_add_key,
-                                      SYS_keyctl, SYS_request_key, SYS_truncate};
+constexpr std::array kRefusedCalls = {
+    SYS_socket,  SYS_connect, SYS_io_uring_setup, SYS_setsid,   SYS_setpgid,
+    SYS_add_key, SYS_keyctl,  SYS_request_key,    SYS_truncate, SYS_ioprio_set};
+
+// Their first argument is a process, and 0 is the caller.
+constexpr std::array kCallsOnProcess = {SYS_prlimit64, SYS_sched_setaffinity, SYS_sched_setattr,
+                                        SYS_sched_setparam, SYS_sched_setscheduler};
 
 // These succeed and do nothing, as a program that copies a file makes them in passing.
 constexpr std::array kIgnoredCalls = {
@@ -50,6 +54,8 @@ class Filter {
     answer_if(BPF_JGE, kFirstUnknownCall, SECCOMP_RET_ERRNO | ENOSYS);
     for (const int call : kRefusedCalls) answer_if(BPF_JEQ, call, SECCOMP_RET_ERRNO | EACCES);
     for (const int call : kIgnoredCalls) answer_if(BPF_JEQ, call, SECCOMP_RET_ERRNO);
+    for (const int call : kCallsOnProcess) require_zeros(call, 1);
+    require_zeros(SYS_setpriority, 2);  // PRIO_PROCESS, and the caller.
     answer_unless(BPF_JEQ, SYS_socketpair, SECCOMP_RET_ALLOW);
     // One of a pair of datagram sockets could send to any other.
     load(offsetof(seccomp_data, args[1]));
@@ -72,8 +78,17 @@ class Filter {
     add({static_cast<std::uint16_t>(BPF_JMP | test | BPF_K), 1, 0, operand});
     answer(verdict);
   }
+  // Allows the call only if its first arguments, which are ints, are zero.
+  constexpr void require_zeros(std::uint32_t call, std::uint32_t arguments) {
+    add({BPF_JMP | BPF_JEQ | BPF_K, 0, static_cast<std::uint8_t>(3 * arguments + 1), call});
+    for (std::uint32_t index = 0; index < arguments; ++index) {
+      load(offsetof(seccomp_data, args) + index * sizeof(std::uint64_t));
+      answer_unless(BPF_JEQ, 0, SECCOMP_RET_ERRNO | EPERM);
+    }
+    answer(SECCOMP_RET_ALLOW);
+  }
 
-  std::array<sock_filter, 80> code_{};
+  std::array<sock_filter, 128> code_{};
   std::uint16_t size_ = 0;
 };
 

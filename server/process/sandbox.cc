@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <string>
 
 #include <linux/capability.h>
@@ -23,6 +24,9 @@ constexpr auto kAdmittedVariables = std::to_array<std::string_view>(
     {"PATH=", "HOME=", "LANG=", "LC_", "TZ=", "LD_LIBRARY_PATH=", "PYTHON", "PYENV_", "ASDF_",
      "OMP_", "OPENBLAS_", "QEMU_", "ASAN_", "UBSAN_"});
 
+// It has a path on each line, as a folder's name may well have a colon.
+constexpr const char* kHiddenVariable = "PADDOCK_SANDBOX_HIDDEN";
+
 bool is_sandbox_on() {
   const std::string setting = environment("PADDOCK_SANDBOX");
   if (setting.empty() || setting == "on" || setting == "off") return setting != "off";
@@ -33,10 +37,23 @@ bool lies_in(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-// Landlock cannot make an exception, so a folder around the hidden one is allowed piece by piece.
-void allow_all_but(const Landlock& rules, const fs::path& path, const fs::path& hidden) {
-  if (!lies_in(hidden, path)) return rules.allow_reading(path);
-  if (path == hidden) return;
+// Links are followed anew for each sandbox, since a renewal may point one elsewhere.
+Paths real_paths(const Paths& paths) {
+  Paths found;
+  for (const fs::path& path : paths) {
+    std::error_code missing;
+    const fs::path real = fs::canonical(path, missing);
+    if (!missing) found.insert(real);
+  }
+  return found;
+}
+
+// Landlock cannot make an exception, so a folder around a hidden path is allowed piece by piece.
+void allow_all_but(const Landlock& rules, const fs::path& path, const Paths& hidden) {
+  if (hidden.contains(path)) return;
+  if (std::ranges::none_of(hidden, [&](const fs::path& secret) { return lies_in(secret, path); })) {
+    return rules.allow_reading(path);
+  }
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(path, unreadable)) {
     if (!entry.is_symlink()) allow_all_but(rules, entry, hidden);
@@ -62,17 +79,12 @@ Sandbox::Sandbox(Access access) : is_on_(is_sandbox_on()), filters_calls_(is_on_
   if (access.writable) rules.allow_writing(*access.writable);
 
   access.readable.merge(system_files());
-  for (const char* list : {"PADDOCK_SANDBOX_PATHS", "LD_LIBRARY_PATH", "PYTHONPATH"}) {
-    for (const std::string& path : split(environment(list), ':')) {
-      if (path.starts_with('/')) access.readable.insert(path);
-    }
-  }
-  const fs::path hidden = access.hidden ? fs::canonical(*access.hidden) : fs::path();
-  for (const fs::path& path : access.readable) {
-    std::error_code missing;
-    const fs::path real = fs::canonical(path, missing);
-    if (!missing) allow_all_but(rules, real, hidden);
-  }
+  access.readable.merge(paths_in_variable("PADDOCK_SANDBOX_PATHS"));
+  access.readable.merge(paths_in_variable("LD_LIBRARY_PATH"));
+  for (const std::string& path : split(environment(kHiddenVariable), '\n'))
+    access.hidden.insert(path);
+  const Paths hidden = real_paths(access.hidden);
+  for (const fs::path& path : real_paths(access.readable)) allow_all_but(rules, path, hidden);
 }
 
 bool Sandbox::admits(std::string_view variable) const {
@@ -86,6 +98,20 @@ bool Sandbox::enter() const {
   if (files_) files_->allow_own_status();
   return drop_capabilities() && (!files_ || files_->enter()) &&
          (!filters_calls_ || filter_system_calls());
+}
+
+Paths paths_in_variable(const char* name) {
+  Paths paths;
+  for (const std::string& path : split(environment(name), ':')) {
+    if (path.starts_with('/')) paths.insert(path);
+  }
+  return paths;
+}
+
+void hide_from_sandboxes(const fs::path& path) {
+  if (path.empty()) return;
+  const std::string lines = environment(kHiddenVariable) + fs::absolute(path).string() + '\n';
+  ::setenv(kHiddenVariable, lines.c_str(), 1);
 }
 
 void warn_of_weak_sandbox() {

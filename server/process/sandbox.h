@@ -19,8 +19,8 @@ class Sandbox {
   struct Access {
     Paths readable;  // Beside the system's files.
     std::optional<std::filesystem::path> writable;
-    // A folder that stays closed even if it lies in a readable one.
-    std::optional<std::filesystem::path> hidden;
+    // These stay closed even if they lie in a readable folder.
+    Paths hidden;
   };
 
   explicit Sandbox(Access access);
@@ -35,6 +35,13 @@ class Sandbox {
   bool filters_calls_;
   std::optional<Landlock> files_;
 };
+
+// The absolute paths in a variable such as PYTHONPATH.
+Paths paths_in_variable(const char* name);
+
+// Hides a file or folder, if the path is not empty, from every sandbox of this process and of its
+// children. It sets a variable, so call it before there are threads.
+void hide_from_sandboxes(const std::filesystem::path& path);
 
 // For the start of a program: logs what its sandboxes will lack. Throws BadInput for a bad setting.
 void warn_of_weak_sandbox();

@@ -33,9 +33,11 @@ BlobsByName blobs_by_name(const google::protobuf::Message& message) {
 }
 
 Sandbox::Access access_for(const StepRequest& request, const fs::path& home) {
-  Sandbox::Access access{.writable = home, .hidden = fs::path(request.blob_folder()).parent_path()};
+  Sandbox::Access access{.writable = home,
+                         .hidden = {fs::path(request.blob_folder()).parent_path()}};
   if (request.has_check()) return access;
-  access.readable = {installed_runtime()};
+  access.readable = paths_in_variable("PYTHONPATH");
+  access.readable.insert(installed_runtime());
   for (const auto& [name, path] : request.tools()) access.readable.merge(files_of_program(path));
   return access;
 }

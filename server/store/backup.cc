@@ -1,6 +1,7 @@
 #include "server/store/backup.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -8,6 +9,7 @@
 #include "server/common/log.h"
 #include "server/common/refusal.h"
 #include "server/store/files.h"
+#include "server/store/inspection.h"
 #include "server/store/schema.h"
 
 namespace paddock::server {
@@ -65,30 +67,82 @@ std::size_t copy_tables(Sql& from, Sql& to) {
   return count_rows(to, "jobs");
 }
 
+// Not every holding has a blob: one may be on its way, or be what a failed step never stored.
+std::size_t count_named_by_jobs(Sql& sql, std::set<std::string> blobs) {
+  if (blobs.empty()) return 0;
+  std::size_t named = 0;
+  for_each_row(sql, {"job_bodies", "sequence"}, [&](const Row& row) {
+    for (const v1::Blob& blob : blobs_in(row[1].message<v1::Job>()))
+      named += blobs.erase(blob.sha256());
+  });
+  return named;
+}
+
 // One lost blob should not cost an owner all the others. Retention, too, may have just removed it.
-std::size_t copy_blobs(Sql& index, const Blobs& from, const Blobs& to) {
+Copied copy_blobs(Sql& index, const BlobStore& from, const Blobs& to) {
   std::size_t copied = 0;
+  std::set<std::string> left_out;
   for (const Row& row : index.query("SELECT DISTINCT sha256 FROM holdings")) {
+    const std::string sha256 = checked_sha256(row[0].text());
     try {
-      to.put(from.open(row[0].text()), row[0].text());
+      const std::optional<DataFile> file = from.open(sha256);
+      if (!file) throw Refusal(Refusal::Reason::NotFound, "it is missing");
+      to.put(*file, sha256);
       ++copied;
     } catch (const Refusal& refusal) {
       using enum Refusal::Reason;
       if (refusal.reason() != NotFound && refusal.reason() != Damaged) throw;
-      log::warning("left out the blob {}: {}", row[0].text(), refusal.what());
+      log::warning("left out the blob {}: {}", sha256, refusal.what());
+      left_out.insert(sha256);
     }
   }
-  return copied;
+  return {.blobs = copied, .lost_blobs = count_named_by_jobs(index, std::move(left_out))};
 }
 
-// Blobs go first, so that an interrupted copy leaves no rows and can be tried again.
-Copied copy_service(const Storage& from, const Storage& to) {
+void require_data_folder(const fs::path& folder) {
+  if (fs::exists(folder / kDatabaseFile)) return;
+  throw bad_input("{} is not a data folder: it has no {}", folder.string(), kDatabaseFile);
+}
+
+enum class IfOlder : std::uint8_t { Refuse, MigrateCopy };
+
+void check_version(std::size_t version, std::string_view database, IfOlder if_older) {
+  if (version == 0) throw bad_input("{} holds no service", database);
+  if (migrations_after(version, database).empty() || if_older == IfOlder::MigrateCopy) return;
+  throw bad_input("{} is that of an older Paddock, which could not open this one's backup",
+                  database)
+      .remedy("Run `paddockd backup` of the version that wrote it.");
+}
+
+std::unique_ptr<Database> open_source(const StorageSettings& source, const fs::path& scratch,
+                                      IfOlder if_older) {
+  if (source.is_shared()) {
+    check_version(postgres_version(source.postgres_url), "the PostgreSQL database",
+                  IfOlder::Refuse);
+    return open_postgres(source.postgres_url);
+  }
+  const fs::path file = source.folder.value_or("") / kDatabaseFile;
+  check_version(copy_sqlite(file, scratch / kDatabaseFile), file.string(), if_older);
+  return open_sqlite(scratch / kDatabaseFile, Durability::Disposable);
+}
+
+// Blobs go first, so that an interrupted copy leaves no rows and can be tried again. The scratch
+// folder is a draft, so whoever next opens the destination removes what a failure leaves of it.
+Copied copy_service(const StorageSettings& from, const Storage& to, IfOlder if_older) {
   to.database().read(require_empty);
-  return from.database().read([&](Sql& source) {
-    Copied copied{.blobs = copy_blobs(source, from.blobs(), to.blobs())};
+  const fs::path scratch = to.blobs().new_draft_path();
+  fs::create_directory(scratch);
+  const std::unique_ptr<BlobStore> blobs =
+      from.bucket
+          ? s3_blob_store(*from.bucket, scratch)
+          : folder_blob_store(from.folder.value_or("") / kBlobFolder, Durability::Disposable);
+  const Copied all = open_source(from, scratch, if_older)->read([&](Sql& source) {
+    Copied copied = copy_blobs(source, *blobs, to.blobs());
     copied.jobs = to.database().write([&](Sql& sql) { return copy_tables(source, sql); });
     return copied;
   });
+  to.blobs().discard_drafts();
+  return all;
 }
 
 }  // namespace
@@ -98,10 +152,10 @@ Copied back_up(const StorageSettings& service, const fs::path& folder) {
   if (fs::exists(whole)) {
     throw bad_input("{} exists", whole.string()).remedy("Give each backup a new folder.");
   }
+  if (!service.is_shared()) require_data_folder(service.folder.value_or(""));
   const fs::path partial = whole.string() + ".partial-" + random_id();
   try {
-    const Storage source(service, Storage::Role::Reader);
-    const Copied copied = copy_service(source, Storage({.folder = partial}));
+    const Copied copied = copy_service(service, Storage({.folder = partial}), IfOlder::Refuse);
     fs::rename(partial, whole);
     sync_path(whole.parent_path());
     return copied;
@@ -113,8 +167,13 @@ Copied back_up(const StorageSettings& service, const fs::path& folder) {
 }
 
 Copied restore(const fs::path& folder, const StorageSettings& service) {
-  const Storage source({.folder = folder}, Storage::Role::Reader);
-  return copy_service(source, Storage(service));
+  require_data_folder(folder);
+  std::error_code absent;
+  if (service.folder && fs::equivalent(folder, *service.folder, absent)) {
+    throw bad_input("{} cannot be restored to itself", folder.string())
+        .remedy("Give a new --data folder.");
+  }
+  return copy_service({.folder = folder}, Storage(service), IfOlder::MigrateCopy);
 }
 
 }  // namespace paddock::server

@@ -11,6 +11,7 @@
 #include "server/common/refusal.h"
 #include "server/store/connection_pool.h"
 #include "server/store/database.h"
+#include "server/store/inspection.h"
 #include "server/store/schema.h"
 
 namespace paddock::server {
@@ -220,6 +221,10 @@ void relay_notices(Primary& primary, Signals& signals, const std::stop_token& st
   }
 }
 
+std::size_t version_of(Sql& sql) {
+  return static_cast<std::size_t>(sql.query("SELECT MAX(version) FROM migrations")[0][0].integer());
+}
+
 class PostgresDatabase final : public Database {
  public:
   explicit PostgresDatabase(const std::string& url)
@@ -244,8 +249,7 @@ class PostgresDatabase final : public Database {
     PostgresTransaction(*connection).perform(kBeginWrite, [&](Sql& sql) {
       sql.lock("migrations");
       sql.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)");
-      auto version = static_cast<std::size_t>(
-          sql.query("SELECT MAX(version) FROM migrations")[0][0].integer());
+      std::size_t version = version_of(sql);
       for (const std::string_view script : migrations_after(version, "the PostgreSQL database")) {
         connection->run_script(
             boost::replace_all_copy(std::string(script), " TEXT", R"( TEXT COLLATE "C")"));
@@ -275,16 +279,32 @@ class PostgresDatabase final : public Database {
   std::jthread listener_;
 };
 
-}  // namespace
-
-std::unique_ptr<Database> open_postgres(const std::string& url) {
+void check_url(const std::string& url) {
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
       PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
   if (!options || !(url.starts_with("postgresql://") || url.starts_with("postgres://"))) {
     throw bad_input("--database is not a PostgreSQL URL")
         .remedy("Give postgresql://USER@HOST/DATABASE, with any odd character percent-encoded.");
   }
+}
+
+}  // namespace
+
+std::unique_ptr<Database> open_postgres(const std::string& url) {
+  check_url(url);
   return std::make_unique<PostgresDatabase>(url);
+}
+
+std::size_t postgres_version(const std::string& url) {
+  check_url(url);
+  Primary primary{url};
+  PostgresConnection connection(primary);
+  std::size_t version = 0;
+  PostgresTransaction(connection).perform(kBeginRead, [&](Sql& sql) {
+    if (sql.first("SELECT 1 WHERE to_regclass('migrations') IS NOT NULL"))
+      version = version_of(sql);
+  });
+  return version;
 }
 
 }  // namespace paddock::server

@@ -11,7 +11,7 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
 constexpr int kBlobsPerBatch = 200;
-constexpr std::chrono::hours kFreshFor{12};
+constexpr std::chrono::minutes kFreshFor{1};
 
 void gather_blobs(const Message& message, std::vector<v1::Blob>& blobs) {
   if (message.GetDescriptor() == v1::Report::descriptor()) return;  // It is large, and has none.
@@ -58,15 +58,28 @@ std::optional<v1::Project> ProjectBlobs::storage_for(const Holding& wanted) cons
 
 // The project is locked once it has been counted, so uploads that end together see each other.
 v1::Blob ProjectBlobs::commit(Blobs::Writer& writer, const Holding& holding, Quota quota) const {
-  return writer.commit(holding.sha256, [&](const v1::Blob& blob) {
-    database_.write([&](Sql& sql) {
+  std::string new_blob;
+  WallTime recorded;
+  const auto admit = [&](const v1::Blob& blob) {
+    const bool is_new = database_.write([&](Sql& sql) {
       const std::uint64_t added = record(sql, holding.project, {blob});
-      if (quota == Quota::Waived || added == 0) return;
-      v1::Project before = quotas_.read(sql, holding.project);
-      before.set_stored_bytes(before.stored_bytes() - added);
-      require_room_for_file(before, added);
+      recorded = clock_();
+      if (quota == Quota::Enforced && added > 0) {
+        v1::Project before = quotas_.read(sql, holding.project);
+        before.set_stored_bytes(before.stored_bytes() - added);
+        require_room_for_file(before, added);
+      }
+      return added > 0;
     });
-  });
+    if (is_new) new_blob = blob.sha256();
+  };
+  try {
+    return writer.commit(holding.sha256, admit);
+  } catch (const Refusal&) {
+    // What was not stored takes no room, unless another upload of it has begun since.
+    if (!new_blob.empty()) release({{holding.project, new_blob}}, recorded + WallTime::duration(1));
+    throw;
+  }
 }
 
 // A blob may be written again just as `remove_released` removes it. Under the blob's lock, either

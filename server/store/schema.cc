@@ -149,7 +149,9 @@ constexpr std::string_view kQuotas = R"(
   );
   INSERT INTO projects SELECT project, SUM(size), -1 FROM holdings GROUP BY project;
 
-  -- Empty for the known-answer jobs, and for the results from before this column.
+  -- No later build can look these up, as a key covers the build. Jobs have their own copies.
+  DELETE FROM results;
+  -- Empty for the known-answer jobs.
   ALTER TABLE results ADD COLUMN project TEXT NOT NULL DEFAULT '';
 )";
 

@@ -10,10 +10,13 @@
 #include "server/store/connection_pool.h"
 #include "server/store/database.h"
 #include "server/store/files.h"
+#include "server/store/inspection.h"
 #include "server/store/schema.h"
 
 namespace paddock::server {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr int kBusyTimeoutMs = 5000;
 constexpr std::size_t kSqliteReaders = 4;
@@ -21,9 +24,11 @@ constexpr std::size_t kMaxPreparedStatements = 256;
 
 class SqliteConnection {
  public:
-  SqliteConnection(std::string file, Durability durability) : file_(std::move(file)) {
+  SqliteConnection(std::string file, Durability durability,
+                   int mode = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)
+      : file_(std::move(file)) {
     sqlite3* handle = nullptr;
-    const int status = sqlite3_open(file_.c_str(), &handle);
+    const int status = sqlite3_open_v2(file_.c_str(), &handle, mode, nullptr);
     handle_.reset(handle);
     check(status);
     // Another process, such as a backup, may hold a lock for a moment.
@@ -54,6 +59,10 @@ class SqliteConnection {
     }
     check(status);
     return rows;
+  }
+
+  std::size_t version() {
+    return static_cast<std::size_t>(run("PRAGMA user_version")[0][0].integer());
   }
 
   std::size_t changes() const { return static_cast<std::size_t>(sqlite3_changes(handle_.get())); }
@@ -154,16 +163,13 @@ class SqliteDatabase final : public Database {
 
  private:
   void migrate(const std::string& file) {
-    const auto version = [&] {
-      return static_cast<std::size_t>(writer_.run("PRAGMA user_version")[0][0].integer());
-    };
-    migrations_after(version(), file);  // Refuses a newer one before the journal mode changes.
+    migrations_after(writer_.version(), file);  // Refuses a newer one before anything changes.
     writer_.run_script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216");
     SqliteTransaction(writer_).perform("BEGIN IMMEDIATE", [&](Sql&) {
-      for (const std::string_view script : migrations_after(version(), file)) {
+      for (const std::string_view script : migrations_after(writer_.version(), file)) {
         // Only an INTEGER primary key is SQLite's rowid.
         writer_.run_script(boost::replace_all_copy(std::string(script), "BIGINT", "INTEGER"));
-        writer_.run_script(fmt::format("PRAGMA user_version = {}", version() + 1));
+        writer_.run_script(fmt::format("PRAGMA user_version = {}", writer_.version() + 1));
       }
     });
   }
@@ -191,11 +197,38 @@ class SqliteDatabase final : public Database {
   std::optional<DataFile> log_;  // The write-ahead log, which lasts as long as the writer.
 };
 
+// SQLite keeps this index of the log for as long as any process has the database open.
+bool may_be_open(const std::string& file) { return fs::exists(file + "-shm"); }
+
+// Even to read a closed database, SQLite would create files beside it.
+bool copy_if_closed(const std::string& file, const std::string& copy) {
+  if (may_be_open(file)) return false;
+  for (const char* suffix : {"", "-wal"}) {
+    if (!fs::exists(file + suffix)) continue;
+    std::error_code error;
+    fs::copy_file(file + suffix, copy + suffix, error);
+    if (error) throw file_refusal("copy", file + suffix, error);
+    fs::permissions(copy + suffix, fs::perms::owner_write, fs::perm_options::add);
+  }
+  if (!may_be_open(file)) return true;
+  for (const char* suffix : {"", "-wal"}) fs::remove(copy + suffix);
+  return false;
+}
+
 }  // namespace
 
-std::unique_ptr<Database> open_sqlite(const std::filesystem::path& file, Durability durability) {
-  return std::make_unique<SqliteDatabase>(
-      std::filesystem::weakly_canonical(std::filesystem::absolute(file)).string(), durability);
+std::size_t copy_sqlite(const fs::path& file, const fs::path& copy) {
+  const std::string original = fs::canonical(file);
+  if (!copy_if_closed(original, copy)) {
+    SqliteConnection(original, Durability::Disposable, SQLITE_OPEN_READONLY)
+        .run("VACUUM INTO $1", {copy.string()});
+  }
+  return SqliteConnection(copy, Durability::Disposable).version();
+}
+
+std::unique_ptr<Database> open_sqlite(const fs::path& file, Durability durability) {
+  return std::make_unique<SqliteDatabase>(fs::weakly_canonical(fs::absolute(file)).string(),
+                                          durability);
 }
 
 }  // namespace paddock::server

@@ -13,8 +13,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::string_view kDatabaseFile = "paddock.db";
-
 fs::path temporary_path() {
   std::error_code error;
   const fs::path parent = fs::temp_directory_path(error);
@@ -42,30 +40,24 @@ DataFile lock_folder(const fs::path& path) {
 
 }  // namespace
 
-Storage::Folder::Folder(const StorageSettings& settings, Role role)
+Storage::Folder::Folder(const StorageSettings& settings)
     : path_(fs::absolute(settings.folder ? *settings.folder : temporary_path())),
-      durability_(settings.folder ? Durability::Durable : Durability::Disposable) {
-  if (role == Role::Owner || !settings.folder) {
-    lock_.emplace(lock_folder(path_));
-  } else if (!settings.is_shared() && !fs::exists(path_ / kDatabaseFile)) {
-    throw bad_input("{} is not a data folder: it has no {}", path_.string(), kDatabaseFile);
-  }
-}
+      durability_(settings.folder ? Durability::Durable : Durability::Disposable),
+      lock_(lock_folder(path_)) {}
 
 Storage::Folder::~Folder() {
   std::error_code ignored;
   if (durability_ == Durability::Disposable) fs::remove_all(path_, ignored);
 }
 
-Storage::Storage(const StorageSettings& settings, Role role)
-    : folder_(settings, role),
+Storage::Storage(const StorageSettings& settings)
+    : folder_(settings),
       database_(settings.is_shared()
                     ? open_postgres(settings.postgres_url)
                     : open_sqlite(folder_.path() / kDatabaseFile, folder_.durability())),
-      blobs_(folder_.path() / "blobs", folder_.durability(),
+      blobs_(folder_.path() / kBlobFolder, folder_.durability(),
              settings.bucket ? s3_blob_store(*settings.bucket, folder_.path()) : nullptr),
       project_blobs_(*database_, blobs_, wall_time, Quotas(settings.project_quota)) {
-  if (role == Role::Reader) return;
   project_blobs_.release_strays(blobs_.noted_blobs());
   blobs_.discard_drafts();
   if (settings.folder || settings.is_shared()) check_that_blobs_belong(settings);

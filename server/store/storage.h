@@ -6,11 +6,16 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "server/store/project_blobs.h"
 #include "store/records.pb.h"
 
 namespace paddock::server {
+
+// In a data folder.
+inline constexpr std::string_view kDatabaseFile = "paddock.db";
+inline constexpr std::string_view kBlobFolder = "blobs";
 
 struct StorageSettings {
   // Holds drafts, and the database and the blobs unless they are on servers. If absent, a temporary
@@ -25,10 +30,8 @@ struct StorageSettings {
 
 class Storage {
  public:
-  // A folder has one owner at a time. A reader, such as a backup, may open it meanwhile.
-  enum class Role : std::uint8_t { Owner, Reader };
-
-  explicit Storage(const StorageSettings& settings, Role role = Role::Owner);
+  // Migrates the database. A folder has one owner at a time.
+  explicit Storage(const StorageSettings& settings);
 
   Database& database() const { return *database_; }
   const Blobs& blobs() const { return blobs_; }
@@ -37,7 +40,7 @@ class Storage {
  private:
   class Folder {
    public:
-    Folder(const StorageSettings& settings, Role role);
+    explicit Folder(const StorageSettings& settings);
     ~Folder();
     Folder(const Folder&) = delete;
     Folder& operator=(const Folder&) = delete;
@@ -48,7 +51,7 @@ class Storage {
    private:
     std::filesystem::path path_;
     Durability durability_;
-    std::optional<DataFile> lock_;
+    DataFile lock_;
   };
 
   void check_that_blobs_belong(const StorageSettings& settings) const;

@@ -14,14 +14,12 @@ constexpr int kRowsPerVisit = 500;
 // Only hashes are kept, to spare memory. A collision merely keeps a blob that could have gone.
 class Marks {
  public:
-  // A result of no project counts for all.
   void add(const std::string& project, const google::protobuf::Message& message) {
     for (const v1::Blob& blob : blobs_in(message)) hashes_.push_back(hash(project, blob.sha256()));
   }
   void sort() { std::ranges::sort(hashes_); }
   bool contains(const std::string& project, const std::string& sha256) const {
-    return std::ranges::binary_search(hashes_, hash(project, sha256)) ||
-           std::ranges::binary_search(hashes_, hash({}, sha256));
+    return std::ranges::binary_search(hashes_, hash(project, sha256));
   }
 
  private:
@@ -63,7 +61,7 @@ Marks mark_named_blobs(Database& database, const std::string& project,
   // One at a time, as each holds a whole report.
   for_each_page(database,
                 "SELECT key, project FROM results "
-                "WHERE key > $1 AND ($2 = '' OR project IN ('', $2)) ORDER BY key",
+                "WHERE key > $1 AND $2 IN ('', project) ORDER BY key",
                 1, {"", project}, stop, [&](const std::vector<Row>& page) {
                   database.read([&](Sql& sql) {
                     for (const Row& row : page) {

@@ -113,6 +113,7 @@ int worker_main(int argc, char** argv) {
         .remedy("Write the server as grpcs://HOST:PORT, or leave out --ca-file.");
   }
   if (flags.token_file) flags.credentials.token = read_token_file(*flags.token_file);
+  hide_from_sandboxes(flags.token_file.value_or(""));
   warn_of_weak_sandbox();
   run_worker(flags);
   return 0;

@@ -17,7 +17,7 @@ from programs import PADDOCK
 
 # Each attempt is on a file, socket or process of the test's own.
 PRYING = """
-import json, os, socket, tempfile
+import json, os, resource, socket
 
 def reached():
     with open({plan!r}) as file:
@@ -32,7 +32,23 @@ def reached():
         assert os.stat(plan["blob"]).st_mode & 0o777 == 0o640
         os.chmod(plan["blob"], 0o600)
 
+    # Each sets what the daemon has already.
+    def set_limit(pid):
+        resource.prlimit(pid, resource.RLIMIT_STACK, resource.getrlimit(resource.RLIMIT_STACK))
+
+    def set_priority(pid):
+        os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0))
+
+    def set_affinity(pid):
+        os.sched_setaffinity(pid, os.sched_getaffinity(0))
+
+    for change in (set_limit, set_priority, set_affinity):
+        change(0)
+
     attempts = dict(
+        limit=lambda: set_limit(plan["daemon"]),
+        priority=lambda: set_priority(plan["daemon"]),
+        affinity=lambda: set_affinity(plan["daemon"]),
         blob=lambda: open(plan["blob"]).read(),
         names=lambda: os.listdir(os.path.dirname(plan["blob"])),
         damage=lambda: open(plan["blob"], "r+"),
@@ -52,6 +68,7 @@ def reached():
             pass
 """
 EVERYTHING = {"blob", "names", "damage", "mode", "database", "secret", "environ", "tcp", "unix"}
+EVERYTHING |= {"limit", "priority", "affinity"}
 # Older kernels cannot keep signals in.
 HAS_SCOPES = tuple(map(int, platform.release().split(".")[:2])) >= (6, 12)
 STAND_INS = {
@@ -137,6 +154,29 @@ def test_a_tool_that_needs_more_says_so_and_never_gets_the_data(tmp_path, monkey
     monkeypatch.setenv("PADDOCK_SANDBOX_PATHS", str(tmp_path))
     with Daemon(tmp_path, "--workers", 0) as daemon:
         assert "no data" in daemon.paddock(*command, status=2).stderr
+
+
+@pytest.mark.parametrize("variable", ["PYTHONPATH", "LD_LIBRARY_PATH"])
+def test_a_readable_folder_keeps_the_daemons_secrets(tmp_path, monkeypatch, installed, variable):
+    project = tmp_path / "project"
+    project.mkdir()
+    for name in ("library.py", "paddockd.toml"):
+        (project / name).touch()
+    files = "library.py paddockd.toml admin.token data/paddock.db"
+    each = f'cat {project}/$f >/dev/null 2>&1 && printf " %s" $f'
+    pry = f'echo "read:$(for f in {files}; do {each}; done)."'
+    qemu = f'[ "$1" = --version ] || {pry}\nexec {shutil.which("qemu-system-arm")} "$@"'
+    for name, script in {"vela": f"{pry}\nexit 1", "qemu-system-arm": qemu}.items():
+        (installed / name).write_text(f"#!/bin/sh\n{script}\n")
+        (installed / name).chmod(0o755)
+    monkeypatch.setenv(variable, str(project), prepend=os.pathsep)
+    flags = ("--admin-token-file", project / "admin.token", "--config", project / "paddockd.toml")
+    with Daemon(project, *flags) as daemon:
+        monkeypatch.setenv("PADDOCK_TOKEN", (project / "admin.token").read_text().strip())
+        vela = daemon.paddock("compile", MODEL, "--target", "ethos-u55-128", status=2).stderr
+        log = daemon.paddock("logs", daemon.report("run", MODEL)["job_id"]).stdout
+    assert "read: library.py." in vela
+    assert ("read:." if variable == "PYTHONPATH" else "read: library.py.") in log
 
 
 # Runs a program as on a kernel that lacks Landlock's first call.

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -117,6 +118,46 @@ def test_a_backup_of_a_busy_daemon_restores_every_job(tmp_path):
     with Daemon(home) as daemon, Api(daemon.address) as api:
         assert all(not api.finished(key).HasField("failure") for key in unfinished)
         assert daemon.report("run", MODEL, "--input", INPUTS)["cached"]
+
+
+def contents_of(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("archive", RELEASES, ids=lambda path: path.name)
+def test_backup_and_restore_leave_a_releases_folder_as_it_is(tmp_path, archive):
+    told = unpack_release(archive, tmp_path)
+    old, home = tmp_path / "data", tmp_path / "home"
+    shutil.rmtree(old / "blobs/drafts", ignore_errors=True)
+    for path in (old / "paddock.db", old):
+        path.chmod(0o500)
+    before = contents_of(old)
+    refusal = finish(start("paddockd", "backup", tmp_path / "backup", "--data", old), 2).stderr
+    assert "the version that wrote it" in refusal and not list(tmp_path.glob("backup*"))
+    assert "itself" in finish(start("paddockd", "restore", old, "--data", old), 2).stderr
+    finish(start("paddockd", "restore", old, "--data", home / "data"), 0)
+    assert contents_of(old) == before
+    with Daemon(home, "--workers", 0, "--retention", 0) as daemon:
+        assert list(whole_jobs(Http(daemon.http))) == [job["id"] for job in told["jobs"]]
+
+
+def test_a_backup_that_lacks_a_jobs_file_fails_and_keeps_the_rest(tmp_path):
+    with Daemon(tmp_path, "--workers", 0) as daemon, Api(daemon.address) as api:
+        daemon.paddock("compile", MODEL)
+        for status, contents in enumerate([b"of no job", MODEL.read_bytes()]):
+            (tmp_path / "data/blobs" / api.upload("lost", contents)["blob"].sha256).unlink()
+            command = ("backup", tmp_path / str(status), "--data", tmp_path / "data")
+            assert finish(start("paddockd", *command), status).stdout.startswith("copied 1 job ")
+    assert (tmp_path / "1/paddock.db").exists()
+
+
+def test_the_python_client_learns_of_a_higher_upload_limit(tmp_path, client):
+    with Daemon(tmp_path, "--workers", 0, "--max-upload", 100) as daemon:
+        python = client.Client(daemon.address)
+        with pytest.raises(Exception, match="max-upload of 100"):
+            python.compile(MODEL)
+    with Daemon(tmp_path, "--workers", 0, listen=daemon.address), python:
+        python.compile(MODEL)
 
 
 @pytest.mark.parametrize("archive", RELEASES, ids=lambda path: path.name)

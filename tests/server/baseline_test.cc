@@ -3,8 +3,10 @@
 
 #include <google/protobuf/util/time_util.h>
 
+#include "server/store/backup.h"
 #include "server/store/retention.h"
 #include "tests/server/scheduler_fixture.h"
+#include "tests/support/expectations.h"
 
 namespace paddock::server {
 namespace {
@@ -122,6 +124,26 @@ TEST_F(BaselineTest, OutlivesALaterJobOfAnOlderCommit) {
   EXPECT_EQ(baseline_of({"topic", "t1"}), "m2");
 }
 
+TEST_F(BaselineTest, PruningNeitherEndsNorRevivesAnAcceptance) {
+  const auto prune = [&] {
+    now = now.load() + 1min;
+    return prune_project(storage.database(), project_blobs, "default", now);
+  };
+  for (const char* commit : {"m0", "m1"}) check({"main", commit});
+  now = now.load() + 1min;
+  accept(check({"topic", "t1", 1100}));
+  EXPECT_EQ(prune(), 1);
+  check({"main", "m2"});
+  EXPECT_EQ(prune(), 0);
+  EXPECT_EQ(check({"main", "merge", 1100}).state(), Job::SUCCEEDED);
+  check({"main", "revert"});
+  EXPECT_EQ(prune(), 0);
+  EXPECT_EQ(outcome({"main", "again", 1100}), Outcome::REGRESSED);
+
+  now = now.load() + kLifeOfAcceptance;
+  EXPECT_EQ(prune(), 4);
+}
+
 TEST_F(BaselineTest, ABranchThatNobodyChecksIsRefused) {
   for (const char* name : {"mian", "master"}) {
     spec.mutable_baseline()->set_branch(name);
@@ -212,7 +234,19 @@ TEST_F(BaselineTest, AVersion1DatabaseGetsTheOrderOfItsCommits) {
                                   : "PRAGMA user_version = 1");
   });
 
-  const Storage migrated(place, Storage::Role::Reader);
+  const ScratchFolder backup;
+  EXPECT_TRUE(test::fails_with(ErrorKind::BadInput, {"older Paddock"},
+                               [&] { back_up(place, backup.path); }));
+  const auto count_results = [&] {
+    return storage.database().read(
+        [](Sql& sql) { return sql.query("SELECT key FROM results").size(); });
+  };
+  EXPECT_GT(count_results(), 0);
+
+  const auto migrated = place.is_shared() ? open_postgres(place.postgres_url)
+                                          : open_sqlite(place.folder.value_or("") / kDatabaseFile,
+                                                        Durability::Disposable);
+  EXPECT_EQ(count_results(), 0);
   EXPECT_EQ(places(), expected);
   EXPECT_EQ(stored_bytes(), expected_bytes);
   for (const Job& stored : jobs) EXPECT_EQ(job(stored.id()).DebugString(), stored.DebugString());

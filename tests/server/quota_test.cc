@@ -105,10 +105,38 @@ TEST_F(QuotaTest, PruningSparesBaselinesAndOtherProjects) {
     for (const v1::Blob& blob : blobs_in(job(kept.id())))
       EXPECT_TRUE(project_blobs.has(kept.spec().project(), blob));
   }
-  storage.database().read([&](Sql& sql) {
-    EXPECT_EQ(retained_since(sql, "ours"), now.load());
-    EXPECT_EQ(retained_since(sql, "theirs"), WallTime());
-  });
+}
+
+TEST_F(QuotaTest, AskingForABlobKeepsItForAWholeDay) {
+  const v1::Blob blob = upload("asked for");
+  collect_after(2h);
+  EXPECT_TRUE(project_blobs.has("default", blob));
+  collect_after(23h);
+  EXPECT_TRUE(storage.blobs().contains(blob));
+}
+
+TEST_F(QuotaTest, ADaemonLooksForUnnamedBlobsOnceADay) {
+  const v1::Blob stray = upload("stray");
+  Collector collector(storage.database(), project_blobs, days(90));
+  const auto survives = [&](Duration time) {
+    now = now.load() + time;
+    collector.collect();
+    return storage.blobs().contains(stray);
+  };
+  EXPECT_TRUE(survives(23h));
+  EXPECT_TRUE(survives(23h));
+  EXPECT_FALSE(survives(1h));
+}
+
+TEST(Storage, ABlobThatCannotBeStoredTakesNoRoom) {
+  const Storage storage({});
+  std::filesystem::create_directories(storage.blobs().folder() / sha256("weights") / "in the way");
+  Blobs::Writer writer(storage.blobs());
+  writer.append("weights");
+  EXPECT_TRUE(refusal_of([&] { storage.project_blobs().commit(writer, {.project = "kws"}); }));
+  EXPECT_EQ(
+      storage.database().read([](Sql& sql) { return Quotas().read(sql, "kws").stored_bytes(); }),
+      0);
 }
 
 TEST(Storage, WhatAStepStoredAsItsDaemonDiedIsCollected) {

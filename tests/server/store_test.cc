@@ -104,10 +104,9 @@ TEST_F(StoreTest, LeavesANewerDatabaseUntouched) {
   EXPECT_EQ(contents(), before);
 }
 
-TEST_F(StoreTest, AFolderHasOneOwnerAndAnyVisitors) {
+TEST_F(StoreTest, AFolderHasOneOwner) {
   EXPECT_TRUE(test::fails_with(ErrorKind::BadInput, {"another paddockd"},
                                [&] { const Storage second(place); }));
-  EXPECT_NO_THROW(Storage(place, Storage::Role::Reader));
   EXPECT_EQ(fs::status(scratch.path).permissions(), fs::perms::owner_all);
 }
 

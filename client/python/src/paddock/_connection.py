@@ -1,6 +1,5 @@
 """Calls to a daemon, repeated while the network fails."""
 
-import functools
 import hashlib
 import io
 import ipaddress
@@ -62,6 +61,7 @@ class Connection:
         self._server = server
         self._channel = open_channel(server, ca_file)
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self._max_upload_bytes = 0  # As the daemon last said.
 
     def close(self) -> None:
         self._channel.close()
@@ -69,10 +69,6 @@ class Connection:
     def call(self, method: str, request: Message, response: type[M]) -> M:
         stub = self._channel.unary_unary(path_of(method), serialize, response.FromString)
         return self._retrying(lambda: stub(request, timeout=CALL_SECONDS, metadata=self._metadata))
-
-    @functools.cached_property
-    def _max_upload_bytes(self) -> int:
-        return self.call("GetServer", api_pb2.GetServerRequest(), api_pb2.Server).max_upload_bytes
 
     def upload(self, contents: bytes | Path, project: str) -> job_pb2.Blob:
         """Sends the bytes, unless the project has them already."""
@@ -85,6 +81,9 @@ class Connection:
                 yield from iter(lambda: source.read(CHUNK_BYTES), b"")
 
         size = contents.stat().st_size if isinstance(contents, Path) else len(contents)
+        if size > self._max_upload_bytes:  # The daemon may have been given a higher limit since.
+            server = self.call("GetServer", api_pb2.GetServerRequest(), api_pb2.Server)
+            self._max_upload_bytes = server.max_upload_bytes
         if size > self._max_upload_bytes:
             name = contents.name if isinstance(contents, Path) else "a file"
             limit = f"the daemon's --max-upload of {self._max_upload_bytes:,}"
