@@ -71,6 +71,8 @@ Task generated_task(ir::Value sums, codegen::GeneratedLayer layer,
   task.kernel = layer.kernel;
   if (layer.kernel == Kernel::GeneratedFullyConnected) {
     task.parameters = struct_bytes(convolution.row);
+    // A patch that is widened into the scratch is not read again.
+    if (window.width > 1) add_strip(task, window, convolution.row);
     return task;
   }
   task = swept(std::move(task), window, convolution, residual);

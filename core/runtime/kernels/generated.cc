@@ -1,5 +1,7 @@
 // The kernels whose rows are computed by the payload's own code.
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "core/runtime/kernels/imitation.h"
 #include "core/runtime/kernels/strip.h"
@@ -34,7 +36,8 @@ struct GeneratedRows {
   Function* function_at(std::uint32_t offset) const {
     constexpr std::uintptr_t kThumb = 1;
     if (offset == 0 || !can_execute(routine.instructions)) return nullptr;
-    return reinterpret_cast<Function*>(reinterpret_cast<std::uintptr_t>(&routine) + offset + kThumb);
+    return reinterpret_cast<Function*>(reinterpret_cast<std::uintptr_t>(&routine) + offset +
+                                       kThumb);
   }
 
   void load(const Strip& strip, const std::int8_t* source, std::int8_t* target) const {
@@ -45,7 +48,8 @@ struct GeneratedRows {
   void compute(const FilterRow& row, const std::int8_t* patches, std::int8_t* result) const {
     if (auto* code = function_at<Routine::Row>(sizeof(Routine))) {
       const std::int32_t tiles = row.pixels / routine.tile_pixels;
-      code(patches, result, tiles, row.pixels > tiles * routine.tile_pixels, constants, scratch_end);
+      code(patches, result, tiles, row.pixels > tiles * routine.tile_pixels, constants,
+           scratch_end);
     } else {
       imitate_row(routine, row, patches, constants, result);
     }
@@ -55,12 +59,14 @@ struct GeneratedRows {
   void add(const Arithmetic& arithmetic, const std::int8_t* left, const std::int8_t* right,
            std::int8_t* result, std::int32_t length) const {
     std::int32_t done = 0;
-    if (auto* code = function_at<Routine::Add>(routine.add_at); code && length >= Routine::kAddBlock) {
+    if (auto* code = function_at<Routine::Add>(routine.add_at);
+        code && length >= Routine::kAddBlock) {
       code(left, right, result, length / Routine::kAddBlock);
       done = length - length % Routine::kAddBlock;
       clamp_bytes(result, done, arithmetic.narrowing);
     }
-    if (done < length) add_line(arithmetic, left + done, right + done, result + done, length - done);
+    if (done < length)
+      add_line(arithmetic, left + done, right + done, result + done, length - done);
   }
 };
 
@@ -86,9 +92,20 @@ Status generated_pairs_kernel(const Operands& operands) {
   return run(operands, copy_pairs, fill_pairs);
 }
 
+// Operands: patch, constants, routine, result and, unless the routine reads bytes, scratch.
 Status generated_fully_connected_kernel(const Operands& operands) {
+  const auto& row = operands.parameters<FilterRow>();
   const GeneratedRows rows{*operands.at<const Routine>(2), operands.at(1)};
-  rows.compute(operands.parameters<FilterRow>(), operands.at(0), operands.at(3));
+  std::int8_t* patch = operands.at(0);
+  if (rows.routine.patch_format == PatchFormat::Halves) {
+    const std::int8_t* source = std::exchange(patch, operands.at(4));
+    if (auto* load = rows.function_at<Routine::Load>(rows.routine.load_at)) {
+      load(source, patch);
+    } else {
+      std::copy_n(source, row.depth, operands.at<std::int16_t>(4));
+    }
+  }
+  rows.compute(row, patch, operands.at(3));
   return Status::Ok;
 }
 

@@ -96,10 +96,11 @@ std::optional<GeneratedLayer> Generator::generate(const Narrowed& narrowed, cons
   }
   const std::optional<Candidate> best = fastest(candidates);
   if (!best) return {};
-  const bool reads_source =
-      residual == nullptr && !window.depthwise && is_fully_connected(best->strip.window);
+  const bool is_one_patch =
+      residual == nullptr && is_fully_connected(window) && instructions_ != Instructions::Baseline;
+  const bool reads_source = is_one_patch && instructions_ == Instructions::Helium;
   return GeneratedLayer{
-      .kernel = reads_source ? runtime::Kernel::GeneratedFullyConnected : methods[0].kernel,
+      .kernel = is_one_patch ? runtime::Kernel::GeneratedFullyConnected : methods[0].kernel,
       .strip = best->strip,
       .operands = {{{.data = pack(filters, best->plan.routine)},
                     {.data = link(*best, reads_source, residual)}}},

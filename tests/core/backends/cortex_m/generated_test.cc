@@ -80,7 +80,7 @@ TEST_P(Generated, Pointwise) {
 
 TEST_P(Generated, FullyConnected) {
   const Kernel kernel =
-      dense_kernel() == Kernel::Generated ? Kernel::GeneratedFullyConnected : dense_kernel();
+      dense_kernel() == Kernel::GeneratedPairs ? dense_kernel() : Kernel::GeneratedFullyConnected;
   check_generated(20, {kernel}, GetParam(), [](Cases& cases) {
     const std::int64_t filters = cases.between(4, cases.one_of({20, 300}));
     const Value x = cases.input({1, 1, 1, 16 * cases.between(1, 12)});
