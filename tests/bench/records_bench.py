@@ -24,6 +24,7 @@ RECORDS = {
     "alif-e8": ((2_115_966, 5_450_871, 7_774_827, 458_240), 0.55),
     "ek-ra8d1": ((1_663_138, 4_069_590, 6_428_715, 254_758), 0.6),
 }
+WORST = 1.1  # For any one network.
 
 
 def compare(paddock: Cli, models: dict[str, Path], board: str) -> bool:
@@ -36,7 +37,7 @@ def compare(paddock: Cli, models: dict[str, Path], board: str) -> bool:
     row("published, measured on the board", *(f"{cycles:,}" for cycles in published))
     row("Paddock, modelled", *(f"{cycles:,}" for cycles in modelled))
     figures = (f"{figure:.2f}" for figure in (*ratios, mean, limit))
-    return row("modelled over published", *figures, holds=mean <= limit)
+    return row("modelled over published", *figures, holds=mean <= limit and max(ratios) <= WORST)
 
 
 def main() -> int:

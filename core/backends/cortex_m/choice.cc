@@ -47,9 +47,9 @@ SelectKernels tile_selector(const ir::Graph& graph, const Target& target,
 }
 
 ScheduledProgram schedule(const ir::Graph& graph, const Target& target,
-                          const BackendOptions& options) {
+                          const BackendOptions& options, Goal goal) {
   const bool smallest = options.memory.smallest;
-  if (!smallest && !options.library_kernels) {
+  if (goal == Goal::Speed && !smallest && !options.library_kernels) {
     ScheduledProgram fastest = schedule_for(Goal::Speed, graph, target, options);
     if (fastest.suits) return fastest;
   }

@@ -184,9 +184,10 @@ void convolve_row(const FilterRow& row, const std::int8_t* patches, Filters filt
     const bool has_whole_groups = !kIsDepthwise || row.channels % kGroupFilters == 0;
     if (has_whole_groups && has_short_sums(row, static_cast<const WideGroup*>(filters.groups))) {
       const bool is_one_block = kFactors<std::int64_t> < row.depth && row.depth <= kBlockWeights;
-      return (is_one_block ? short_row < kRounding, kIsDepthwise,
-              kHasHelium ? 1 : 0 >
-                           : short_row<kRounding, kIsDepthwise, 0>)(row, patches, filters, results);
+      constexpr std::int32_t kBlocks = kHasHelium ? 1 : 0;
+      if (is_one_block)
+        return short_row<kRounding, kIsDepthwise, kBlocks>(row, patches, filters, results);
+      return short_row<kRounding, kIsDepthwise, 0>(row, patches, filters, results);
     }
   }
   wide_row<kRounding, std::int8_t, kIsDepthwise ? 1 : kWideFilters>(row, patches, filters, results);

@@ -38,7 +38,8 @@ class PackedFilter {
                                          routine_.stored_shift(word_at(packing.shifts_at()))};
     const bool twice = routine_.rounding == Rounding::Double;
     const std::int64_t product = std::int64_t{sum} * multiplier;
-    const auto high = static_cast<std::int32_t>(twice ? (product + (1 << 30)) >> 31 : product >> 32);
+    const auto high =
+        static_cast<std::int32_t>(twice ? (product + (1 << 30)) >> 31 : product >> 32);
     return (((twice && high < 0 ? high - 1 : high) >> (-1 - exponent)) + 1) >> 1;
   }
 
@@ -63,7 +64,8 @@ class PackedFilter {
     const auto lower = static_cast<std::uint8_t>(*byte);
     if (packing.weight_size() == 2) return byte[1] * 256 + lower;
     if (packing.format == WeightFormat::Crossed) return lower - 128;
-    const bool borrows = packing.format == WeightFormat::Overlaid && filter_ % 2 == 0 && byte[-1] < 0;
+    const bool borrows =
+        packing.format == WeightFormat::Overlaid && filter_ % 2 == 0 && byte[-1] < 0;
     return *byte + (borrows ? 1 : 0);
   }
 
@@ -74,9 +76,8 @@ class PackedFilter {
 
 }  // namespace
 
-void imitate_row(const Routine& routine, const FilterRow& row,
-                                          const std::int8_t* patches, const std::int8_t* group,
-                                          std::int8_t* result) {
+void imitate_row(const Routine& routine, const FilterRow& row, const std::int8_t* patches,
+                 const std::int8_t* group, std::int8_t* result) {
   const FilterPacking& packing = routine.packing;
   const std::int32_t columns = row.pixels / routine.rows.count;
   for (std::int32_t index = 0; index < packing.groups(row.channels); ++index) {

@@ -48,8 +48,8 @@ struct Fold {
 
   [[gnu::always_inline]] static Lane line(const T* source, std::int32_t length) {
     if constexpr (std::is_integral_v<T>) {
-      return kSums ? sum_of_line(source, length)
-                   : extreme_of_line < kOperator == Reduce::Operator::Max > (source, length);
+      constexpr bool kIsMax = kOperator == Reduce::Operator::Max;
+      return kSums ? sum_of_line(source, length) : extreme_of_line<kIsMax>(source, length);
     } else {
       const Lanes lanes = in_parts(length, [&](std::int32_t first, std::int32_t count) {
         Lanes x = neutral();

@@ -34,20 +34,23 @@ void write_dsp_adder(const Arithmetic& sum, Assembler& code) {
     for (int at = 0; at < kAtOnce; ++at) {
       // Two elements' loads make one run.
       for (int next = 0; next < 4 && at % 2 == 0; ++next) {
-        code.emit(wide::ldrsb(kTerms.at(next / 2).at(next % 2), kSources.at(next % 2), at + next / 2));
+        code.emit(
+            wide::ldrsb(kTerms.at(next / 2).at(next % 2), kSources.at(next % 2), at + next / 2));
       }
       const Reg x = kTerms.at(at % 2)[0];
       for (int side = 0; const Reg term : kTerms.at(at % 2)) {
         const int power = std::countr_zero(static_cast<unsigned>(sum.terms.at(side).factor));
-        code.emit(wide::add(term, kOffsets.at(side), {.reg = term, .left = power}),
-                  wide::smmla(x, term, kMultipliers.at(side), side == 0 ? wide::kNoAddend : x, true));
+        code.emit(
+            wide::add(term, kOffsets.at(side), {.reg = term, .left = power}),
+            wide::smmla(x, term, kMultipliers.at(side), side == 0 ? wide::kNoAddend : x, true));
         ++side;
       }
       code.emit(wide::smmla(x, x, LR, wide::kNoAddend, false),
                 wide::add(x, kZeroPoint, {.reg = x, .right = -1 - sum.scaling.exponent}),
                 wide::ssat_half(x, x), wide::strb(x, kResult, at));
     }
-    for (const Reg pointer : {kSources[0], kSources[1], kResult}) code.add(pointer, kAtOnce, pointer);
+    for (const Reg pointer : {kSources[0], kSources[1], kResult})
+      code.add(pointer, kAtOnce, pointer);
   });
 }
 
@@ -76,9 +79,10 @@ void write_helium_adder(const Arithmetic& sum, Assembler& code) {
                   helium::vmlas(terms.at(side), kFactors.at(side), kOffsets.at(side)));
       }
       const Vector x = terms[0];
-      code.emit(helium::vqrdmulh_by(x, x, kMultipliers[0]), helium::vqrdmlah(x, terms[1], kMultipliers[1]),
-                helium::vmulh(x, x, Q7), helium::vrshr(x, x, -sum.scaling.exponent),
-                helium::vadd(x, x, kZeroPoint), helium::vqshl(x, x, 24), helium::vshr(x, x, 24),
+      code.emit(helium::vqrdmulh_by(x, x, kMultipliers[0]),
+                helium::vqrdmlah(x, terms[1], kMultipliers[1]), helium::vmulh(x, x, Q7),
+                helium::vrshr(x, x, -sum.scaling.exponent), helium::vadd(x, x, kZeroPoint),
+                helium::vqshl(x, x, 24), helium::vshr(x, x, 24),
                 helium::vstrb_32(x, kResult, kLanes, true));
       pool.give(terms[1]);
       pool.give(x);
@@ -91,7 +95,8 @@ void write_helium_adder(const Arithmetic& sum, Assembler& code) {
 std::optional<Code> assemble_adder(const Arithmetic& sum, Instructions instructions,
                                    const timing::Machine& machine) {
   const bool can_halve = sum.terms[0].factor > 1 && sum.terms[1].factor > 1;
-  if (instructions == Instructions::Baseline || (instructions == Instructions::Helium && !can_halve)) {
+  if (instructions == Instructions::Baseline ||
+      (instructions == Instructions::Helium && !can_halve)) {
     return std::nullopt;
   }
   Assembler code(instructions, machine);

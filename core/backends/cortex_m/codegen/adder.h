@@ -8,7 +8,8 @@
 namespace paddock::cortex_m::codegen {
 
 // Declines where the library's loop is as good.
-std::optional<Code> assemble_adder(const runtime::Arithmetic& sum, runtime::Instructions instructions,
+std::optional<Code> assemble_adder(const runtime::Arithmetic& sum,
+                                   runtime::Instructions instructions,
                                    const timing::Machine& machine);
 
 }  // namespace paddock::cortex_m::codegen

@@ -34,7 +34,7 @@ struct Stream {
 
 struct Code {
   Bytes bytes;
-  double cycles = 0;  // Of one call, with the waits for code but not those for data.
+  double cycles = 0;     // Of one call, with the waits for code but not those for data.
   bool is_valid = true;  // Unless some branch could not reach.
 };
 

@@ -17,6 +17,8 @@ constexpr std::int64_t kScalarStripBytes = 3584;
 constexpr std::int64_t kSmallStripBytes = 1024;
 // The largest group of filters that a routine copies to the stack.
 constexpr int kMostCopiedBytes = 960;
+// The most scratch that Winograd's method may add.
+constexpr std::int64_t kMostPanelBytes = 8192;
 
 Candidate with_tile(runtime::Routine routine, const Window& window, TileShape tile, Goal goal) {
   // Helium's strips are the size of the library's.
@@ -83,7 +85,9 @@ Method winograd_method() {
 
 bool suits_winograd(const Window& window) {
   const WindowAxis& x = window.x;
-  return !window.depthwise && x.extent() == 3 && x.stride == 1 && x.output_size % 2 == 0;
+  const std::int64_t panel_bytes = 4 * x.output_size * window.y.extent() * window.channels;
+  return !window.depthwise && x.extent() == 3 && x.stride == 1 && x.output_size % 2 == 0 &&
+         panel_bytes <= kMostPanelBytes;
 }
 
 std::vector<Candidate> candidates_for(const runtime::Routine& routine, const Window& window,

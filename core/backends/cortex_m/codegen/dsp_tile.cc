@@ -51,7 +51,8 @@ void DspTile::store_scaled(Reg x, int power, const Scaler& scaler, Pointer& resu
     const int bits = routine.stored_shift(routine.scaling.exponent);
     code_.emit(wide::add(x, scaler.shift, {.reg = x, .right = bits}));
   } else {
-    code_.emit(wide::asr(x, x, scaler.shift), wide::addw(x, x, 2 * plan_.row.narrowing.zero_point + 1));
+    code_.emit(wide::asr(x, x, scaler.shift),
+               wide::addw(x, x, 2 * plan_.row.narrowing.zero_point + 1));
   }
   code_.emit(wide::ssat_half(x, x));
   code_.emit(wide::strb(x, result.reg, code_.offset_to(result, at, wide::kReach, x)));

@@ -25,6 +25,13 @@ Instructions instructions_of(const Target& target) {
   return name == "dsp" ? Instructions::Dsp : Instructions::Baseline;
 }
 
+// A Cortex-M3 runs the code of an M0+. The library makes better use of its registers, which counts
+// where no weight is used twice, half of each pair is padding, or a depthwise filter is large.
+bool is_faster_in_mainline_library(const Window& window) {
+  if (window.depthwise) return window.x.taps * window.y.taps > 3 * 3;
+  return window.pixels() == 1 || window.channels == 1;
+}
+
 // What the constants of one row cost beyond their loads.
 double flash_waits(const RowPlan& plan, const timing::Machine& machine) {
   const timing::Memory& flash = machine.memories.at(timing::kFlash);
@@ -65,6 +72,7 @@ void append(Bytes& bytes, const Bytes& more) {
 
 Generator::Generator(const Target& target, Effort effort)
     : instructions_(instructions_of(target)),
+      is_mainline_(find_core(target.core)->instruction_set.name == "mainline"),
       machine_(target.machine),
       effort_(std::move(effort)) {}
 
@@ -72,6 +80,7 @@ std::optional<GeneratedLayer> Generator::generate(const Narrowed& narrowed, cons
                                                   const runtime::Arithmetic* residual) {
   if (window.depthwise && (window.is_flat || window.x.taps * window.y.taps > kMostTaps)) return {};
   if (effort_.leaves_to_library(narrowed.source)) return {};
+  if (is_mainline_ && is_faster_in_mainline_library(window)) return {};
   std::vector methods = {method_of(instructions_, window.depthwise)};
   if (instructions_ == Instructions::Dsp && suits_winograd(window) &&
       window.pixels() >= effort_.winograd_pixels && channel_unit(window, methods[0].patches) == 2) {

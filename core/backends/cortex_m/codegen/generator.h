@@ -38,6 +38,7 @@ class Generator {
   Bytes link(const Candidate& candidate, bool reads_source, const runtime::Arithmetic* residual);
 
   runtime::Instructions instructions_;
+  bool is_mainline_;
   timing::Machine machine_;
   Effort effort_;
   std::map<Bytes, Code> known_;  // By the bytes of a plan.

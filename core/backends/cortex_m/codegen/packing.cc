@@ -63,8 +63,7 @@ void pack_weights(const Filter& filter, const runtime::FilterPacking& packing, i
     const int weight = weights[index];
     std::byte* place = group + packing.weight_at(lane, index);
     // The lower filter of an overlaid pair borrows from the upper one.
-    if (packing.weight_size() == 2 ||
-        (packing.format == WeightFormat::Overlaid && lane % 2 != 0)) {
+    if (packing.weight_size() == 2 || (packing.format == WeightFormat::Overlaid && lane % 2 != 0)) {
       add_at<std::int16_t>(place, weight);
     } else {
       add_at<std::int8_t>(place, weight + (packing.format == WeightFormat::Crossed ? 128 : 0));

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-
 namespace paddock::cortex_m::codegen {
 namespace {
 
@@ -11,7 +10,8 @@ using runtime::Instructions;
 std::unique_ptr<Tile> tile_for(const RowPlan& plan, Assembler& assembler) {
   switch (plan.routine.instructions) {
     case Instructions::Baseline: return baseline_tile(plan, assembler);
-    case Instructions::Dsp: return plan.is_winograd() ? winograd_tile(plan, assembler) : dsp_tile(plan, assembler);
+    case Instructions::Dsp:
+      return plan.is_winograd() ? winograd_tile(plan, assembler) : dsp_tile(plan, assembler);
     case Instructions::Helium: return helium_tile(plan, assembler);
   }
   std::unreachable();
@@ -72,8 +72,10 @@ class RowWriter {
     const Reg from = R0;
     const Reg to = R1;
     const auto copy = [&](int words) {
-      if (words == 1) code_.emit(wide::ldr(R4, from, 0), wide::addw(from, from, 4), wide::str(R4, to, 0));
-      if (words > 1) code_.emit(wide::ldmia(from, list_of(R4, words)), wide::stmia(to, list_of(R4, words)));
+      if (words == 1)
+        code_.emit(wide::ldr(R4, from, 0), wide::addw(from, from, 4), wide::str(R4, to, 0));
+      if (words > 1)
+        code_.emit(wide::ldmia(from, list_of(R4, words)), wide::stmia(to, list_of(R4, words)));
     };
     code_.load(from, frame::kGroup);
     code_.emit(wide::addw(to, SP, frame::kCopy.offset));

@@ -17,7 +17,8 @@ struct StripPlan {
 };
 
 // If it is flat, its rows are whole tiles, and it takes about `budget` bytes.
-StripPlan dense_strip(const Window& window, runtime::PatchFormat format, int tile_pixels, std::int64_t budget);
+StripPlan dense_strip(const Window& window, runtime::PatchFormat format, int tile_pixels,
+                      std::int64_t budget);
 
 // Under `rows` rows of the result at once, and with its channels adjacent.
 StripPlan depthwise_strip(const Window& window, int rows);

@@ -11,8 +11,8 @@ void Tile::emit(int pixels) {
   patch_.at = 0;
 }
 
-void Tile::reduce(int steps, std::vector<Stream> streams, const Variable& counter,
-                  Reg spare, const std::function<void(int)>& step) {
+void Tile::reduce(int steps, std::vector<Stream> streams, const Variable& counter, Reg spare,
+                  const std::function<void(int)>& step) {
   // The first step stays out of the loop, because it starts the sums. So do any left over.
   const auto outside = [&](int inside) { return (steps - 1) % inside + 1; };
   int inside = plan_.unrolled_steps;

@@ -1,9 +1,9 @@
 // Winograd's F(2, 3) along a row, for the DSP extension: four products of columns give two pixels,
 // where the filter's three columns would take six.
 //
-// With input columns d0 to d3, the phases multiply d0 - d2, d1 + d2, d2 - d1 and d1 - d3 by the four
-// columns of WeightFormat::Winograd. Twice the first pixel is then m0 + m1 + m2, and twice the second
-// m1 - m2 - m3. Nothing is divided before the end, so every bit is kept.
+// With input columns d0 to d3, the phases multiply d0 - d2, d1 + d2, d2 - d1 and d1 - d3 by the
+// four columns of WeightFormat::Winograd. Twice the first pixel is then m0 + m1 + m2, and twice the
+// second m1 - m2 - m3. Nothing is divided before the end, so every bit is kept.
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -32,11 +32,14 @@ class WinogradTile : public DspTile {
     code_.store(panel.reg, frame::kPatches);
     const int words = column_bytes() / 4;
     const int at_once = words % 3 == 0 ? 3 : 1;
-    code_.repeat(plan_.row.pixels / 2, {{&strip, 2 * column_bytes()}, {&panel, patch_at(2)}}, R0, R0, [&] {
-      code_.repeat(words / at_once, {{&strip, 4 * at_once}, {&panel, 4 * at_once}}, R12, R12, [&] {
-        for (int word = 0; word < at_once; ++word) transform(strip, panel, 4 * word);
-      });
-    });
+    code_.repeat(plan_.row.pixels / 2, {{&strip, 2 * column_bytes()}, {&panel, patch_at(2)}}, R0,
+                 R0, [&] {
+                   code_.repeat(words / at_once, {{&strip, 4 * at_once}, {&panel, 4 * at_once}},
+                                R12, R12, [&] {
+                                  for (int word = 0; word < at_once; ++word)
+                                    transform(strip, panel, 4 * word);
+                                });
+                 });
     code_.end_block();
   }
 
@@ -70,12 +73,13 @@ class WinogradTile : public DspTile {
     code_.load(R2, frame::kPanel);
     code_.store(R2, frame::kSpill);
     const int steps = column_bytes() / 4;
-    code_.repeat(kPhases, {{&patch_, 4 * steps}, {&weights_, 8 * steps}}, frame::kPhaseCounter, R2, [&] {
-      add_phase(pairs, steps);
-      code_.load(R2, frame::kSpill);
-      code_.emit(wide::stmia(R2, sums));
-      code_.store(R2, frame::kSpill);
-    });
+    code_.repeat(kPhases, {{&patch_, 4 * steps}, {&weights_, 8 * steps}}, frame::kPhaseCounter, R2,
+                 [&] {
+                   add_phase(pairs, steps);
+                   code_.load(R2, frame::kSpill);
+                   code_.emit(wide::stmia(R2, sums));
+                   code_.store(R2, frame::kSpill);
+                 });
     combine(pairs);
   }
 
