@@ -1,6 +1,7 @@
 // What the pipeline knows of a back end. core/pipeline/registry.cc lists them.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,10 +27,19 @@ struct BackendOptions {
   std::optional<bool> tosa_dev_mode;
   bool emit_c = false;
   bool library_kernels = false;  // A Cortex-M payload gets no generated code.
+  std::optional<std::uint64_t> flash_budget_bytes;
   // These are set by whoever runs the compiler, never by a request.
   std::string tool;     // The path of the target's outside tool.
   std::string runtime;  // The folder share/paddock/runtime, from which bundles are made.
 };
+
+// The smaller of the target's flash and the budget for it.
+inline std::optional<std::uint64_t> flash_limit(const Target& target,
+                                                const BackendOptions& options) {
+  const std::optional<std::uint64_t>& capacity = target.flash_capacity_bytes;
+  const std::optional<std::uint64_t>& budget = options.flash_budget_bytes;
+  return capacity && budget ? std::min(capacity, budget) : std::max(capacity, budget);
+}
 
 struct BuildRequest {
   const ir::Graph& graph;  // Lowered, with its layouts chosen.

@@ -158,7 +158,8 @@ class Pipeline {
       trial.lower_and_build(candidate, signature, true);
       const Program& program = trial.result_.program;
       const std::uint64_t bytes = program.flash_bytes.value_or(program.pte.size());
-      return static_cast<std::int64_t>(bytes - std::min(bytes, flash_limit(options_).value()));
+      return static_cast<std::int64_t>(
+          bytes - std::min(bytes, flash_limit(options_.target, options_.backend).value()));
     };
     quantize::Result made =
         quantize::is_quantized(graph)

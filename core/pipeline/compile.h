@@ -36,7 +36,6 @@ struct CompileOptions {
   std::map<std::string, ir::Shape> shapes;
   quantize::Options quantize;
   BackendOptions backend;
-  std::optional<std::uint64_t> flash_budget_bytes;  // For weights that are chosen automatically.
   bool dump_ir = false;
   // The program is to be run. Its outputs are then kept, and the stages are checked even if the
   // user gave no data.

@@ -52,19 +52,14 @@ void check_quantize_request(const quantize::Options& options, const UserData& da
   }
 }
 
-std::optional<std::uint64_t> flash_limit(const CompileOptions& options) {
-  const std::optional<std::uint64_t>& capacity = options.target.flash_capacity_bytes;
-  const std::optional<std::uint64_t>& budget = options.flash_budget_bytes;
-  return capacity && budget ? std::min(capacity, budget) : std::max(capacity, budget);
-}
-
 void check_weights_request(const CompileOptions& options, const UserData& data) {
   if (options.quantize.asks_for_int4() && !asks_to_quantize(options.quantize, data)) {
     throw bad_input("{} and {} apply only when Paddock quantizes a model", option_ref("weights"),
                     option_ref("module-weights"))
         .remedy(how_to_calibrate() + " Weights that come as int4 stay so without them.");
   }
-  if (options.quantize.weights == quantize::WeightType::Auto && !flash_limit(options)) {
+  if (options.quantize.weights == quantize::WeightType::Auto &&
+      !flash_limit(options.target, options.backend)) {
     throw bad_input("{} needs a flash limit to meet, and {} has none",
                     option_ref("weights", "auto"), options.target.name)
         .remedy(fmt::format("Choose a board, or add {}.", option_ref("budget", "flash=SIZE")));

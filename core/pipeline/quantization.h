@@ -17,8 +17,6 @@ quantize::Limits arithmetic_limits(const CompileOptions& options);
 // Refuses int16 layers on a target that lacks them. Portable kernels would compute them in float.
 void check_widths(const quantize::Summary& summary, const Target& target);
 
-// The lesser of the target's flash and the job's budget for it.
-std::optional<std::uint64_t> flash_limit(const CompileOptions& options);
 // Refuses options for weights that could have no effect.
 void check_weights_request(const CompileOptions& options, const UserData& data);
 

@@ -9,9 +9,11 @@ namespace paddock::server {
 
 namespace {
 
-// The compiler splits tensors to meet such a budget.
-bool is_of_region(const v1::Budget& budget) {
+// The compiler chooses its schedule, kernels and weights to meet the budget of a region or the
+// flash.
+bool steers_compiler(const v1::Budget& budget) {
   const std::string& name = budget.name();
+  if (name == reports::kFlash) return true;
   return !reports::is_share(name) &&
          std::ranges::count(reports::totals_of({}), name, &reports::Figure::name) == 0;
 }
@@ -33,11 +35,8 @@ std::string compile_key(const v1::JobSpec& spec, const std::string& tools) {
   essence.mutable_options()->mutable_quantize();
   essence.clear_budgets();
   essence.clear_no_cache();
-  const bool meets_flash =
-      spec.options().quantize().weights() == v1::QuantizeOptions::Weights::AUTO;
   for (const v1::Budget& budget : spec.budgets()) {
-    if (is_of_region(budget) || (meets_flash && budget.name() == reports::kFlash))
-      *essence.add_budgets() = budget;
+    if (steers_compiler(budget)) *essence.add_budgets() = budget;
   }
   essence.clear_run();
   essence.clear_priority();

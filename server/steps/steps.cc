@@ -179,7 +179,7 @@ Result compile_job(const v1::JobSpec& spec, const Tools& tools, const Blobs& blo
     options.backend.tool = tools.paths.at(program);
   options.backend.runtime = installed_runtime();
   for (const v1::Budget& budget : spec.budgets()) {
-    if (budget.name() == reports::kFlash) options.flash_budget_bytes = budget.limit();
+    if (budget.name() == reports::kFlash) options.backend.flash_budget_bytes = budget.limit();
     if (std::ranges::count(options.target.regions, budget.name(), &Region::name) > 0) {
       options.backend.memory.budgets.push_back({budget.name(), budget.limit()});
     }

@@ -186,6 +186,8 @@ def test_a_model_over_the_flash_does_not_fit(daemon, tmp_path):
         for flags in (["--library-kernels"], [])
     )
     assert needed < fastest
+    within = daemon.report("compile", MODEL, "--budget", f"flash={needed}")
+    assert int(within["memory"]["flash_bytes"]) == needed
 
     def compile_with(flash, status):
         target = tmp_path / "target.json"
