@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t kPostgresConnections = 8;
 constexpr int kTriesOfTransaction = 5;
+constexpr Duration kRetryPause{20};
 constexpr Duration kListenerPause{100};
 
 // From the catalog pg_type.
@@ -266,6 +267,8 @@ class PostgresDatabase final : public Database {
         transaction.perform(access == Access::Read ? kBeginRead : kBeginWrite, body);
       } catch (const Retry&) {
         if (tries == kTriesOfTransaction) throw;
+        // Run again at once, it would meet the same rivals.
+        std::this_thread::sleep_for(tries * tries * kRetryPause);
         continue;
       }
       connection.reset();
