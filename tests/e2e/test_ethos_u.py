@@ -106,7 +106,7 @@ def test_the_scratch_shares_a_region_with_the_plan(daemon, plain):
 
 
 def test_the_size_for_a_plan_that_does_not_fit_leaves_room_for_the_scratch(daemon):
-    alone = *U55, "--io", "int8", "--region", "slow2=0", "--region"
+    alone = *U55, "--region", "slow2=0", "--region"
     refusal = daemon.paddock(*alone, "slow=64", status=1).stderr
     daemon.paddock(*alone, re.search(r"--region (slow=\d+)", refusal)[1])
 
