@@ -80,7 +80,7 @@ test("files of one sample each give what their stack gives", async ({ page, daem
     (await daemon.call<{ artifacts: object[] }>("GetJob", { id })).artifacts;
   expect(await artifactsOf(await shownJob(page))).toEqual(await artifactsOf(whole));
 
-  await drop(page, model("float.pt2"), model("npy/0.npy"), ["1.npy", model("labels.npy")]);
+  await drop(page, model("float.pt2"), model("npy/Z0.npy"), ["Z1.npy", model("labels.npy")]);
   await page.getByLabel("The 2 arrays").selectOption("Calibration");
   await submit(page);
   await expect(page.getByRole("alert")).toContainText(/1.npy cannot join the samples: .*\(600,\)/);

@@ -55,8 +55,8 @@ np.save(folder / "calibration.npy", samples)
 for kind in ("npy", "npz"):
     (folder / kind).mkdir()
 for index, sample in enumerate(samples):
-    np.save(folder / f"npy/{5 * index}.npy", sample)
-    write_arrays(folder / f"npz/{5 * index}.npz", "input", [sample])
+    np.save(folder / f"npy/{'Za'[index // 4]}{5 * index}.npy", sample)
+    write_arrays(folder / f"npz/{'Za'[index // 4]}{5 * index}.npz", "input", [sample])
 write_arrays(folder / "faint.npz", "input", [samples / 1000])
 perceptron(1000, 1, quantized=False).save(folder / "classifier.pt2")
 random = np.random.default_rng(0)

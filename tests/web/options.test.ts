@@ -111,6 +111,23 @@ test("a job's options and files come back to the form as they were", async ({
   expect(await specOf(await shownJob(page, first))).toEqual(await specOf(first));
 });
 
+test("a file takes the place of the field that it contradicts", async ({ page, model }) => {
+  await page.goto("/jobs");
+  await drop(page, model("float.pt2"));
+  await unfoldAll(page);
+  await field(page, "random-calibration").check();
+  await drop(page, model("calibration.npz"));
+  await fileInput(page, "target-file").setInputFiles({
+    name: "mine.json",
+    mimeType: "application/json",
+    buffer: Buffer.from(JSON.stringify({ extends: "cortex-m4", name: "mine" })),
+  });
+  await expect(field(page, "random-calibration")).not.toBeChecked();
+  await submit(page);
+  await expect(card(page, "Accuracy")).toContainText("signal to noise");
+  await expect(page.getByText("mine", { exact: true })).toBeVisible();
+});
+
 test("a capacity does not outlive its target", async ({ page }) => {
   await page.goto("/jobs");
   await drop(page, ["moved.pt2", EXAMPLE]);

@@ -6,7 +6,7 @@ import { unzipSync } from "fflate";
 
 import { EXAMPLE } from "./daemon";
 import { card, grouped, rows, test } from "./fixtures";
-import { download, drop, field, shownJob, submit } from "./form";
+import { download, drop, field, shownJob, submit, unfoldAll } from "./form";
 
 interface Job {
   spec: { model: object; source?: object };
@@ -65,6 +65,41 @@ test("an accuracy failure is mended with one click", async ({ page, daemon, mode
     await shownJob(page, failed);
     await expect(page.getByText("PASS (with caveats): compiled, not run")).toBeVisible();
   }
+});
+
+test("a remedy that needs inputs is not offered without them", async ({ page, daemon, model }) => {
+  const failed = await daemon.run(model("float.pt2"), {
+    action: "COMPILE",
+    calibration: await daemon.upload(model("faint.npz")),
+    inputs: await daemon.upload(model("calibration.npz")),
+  });
+  await page.route("**/GetJob", async (route) => {
+    const job = (await (await route.fetch()).json()) as Job;
+    await route.fulfill({ json: { ...job, spec: { ...job.spec, inputs: undefined } } });
+  });
+  await page.goto(`/jobs/${failed}`);
+  await expect(page.getByRole("alert")).toContainText("such as the inputs themselves");
+  await expect(page.getByRole("button", { name: "Apply the remedy" })).toHaveCount(0);
+});
+
+test("the form's capacity holds on all boards, and a misfit there finds remedies", async ({
+  page,
+}) => {
+  await page.goto("/jobs");
+  await drop(page, ["cramped.pt2", EXAMPLE]);
+  await field(page, "target").selectOption("all");
+  await field(page, "action").selectOption("COMPILE");
+  await unfoldAll(page);
+  await field(page, "region").fill("slow=64");
+  await submit(page);
+  const board = rows(page, "Boards").filter({ hasText: "nrf52840-dk" });
+  await expect(board).toContainText("short of slow");
+
+  await board.getByRole("link").click();
+  await page.getByRole("button", { name: "Look for remedies" }).click();
+  await expect(
+    rows(page, "Remedies").filter({ hasText: "without “Capacity”" }).first(),
+  ).toBeVisible();
 });
 
 test("boards stand side by side, the fastest first", async ({ page, daemon }) => {

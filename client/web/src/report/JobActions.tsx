@@ -14,7 +14,14 @@ import { call, rpc } from "../api/client";
 import type { Job } from "../api/messages";
 import { isFinished, rememberJob } from "../api/queries";
 import { draftOf } from "../submit/draft";
-import { experimentOn, forEveryBoard, rerun, submitAll } from "../submit/jobs";
+import {
+  experimentOn,
+  forEveryBoard,
+  rerun,
+  submitAll,
+  withChanges,
+  without,
+} from "../submit/jobs";
 import { OpenForm } from "../submit/Submissions";
 import { trendPath } from "../trends/series";
 import { ActionButton } from "../ui/ActionButton";
@@ -27,7 +34,9 @@ async function cancel({ id }: Job): Promise<undefined> {
 }
 
 async function tryEveryBoard(job: Job): Promise<string> {
-  return resultPath(await submitAll(await forEveryBoard(experimentOn(job))));
+  // These describe the job's own target.
+  const spec = withChanges(experimentOn(job), without("target-file", "region"));
+  return resultPath(await submitAll(await forEveryBoard(spec)));
 }
 
 /** What a token that may submit can do with the job. */

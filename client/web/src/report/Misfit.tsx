@@ -55,11 +55,13 @@ export function ApplyButton({ job, changes, label, children }: ApplyProps) {
 }
 
 function RemedyName({ remedy: { title, options } }: { remedy: Remedy }) {
-  const set = options.filter(({ value }) => value);
+  const changes = options.map(({ name, value }) =>
+    value ? spelledOption(name, value) : `without ${spelledOption(name)}`,
+  );
   return (
     <>
       <strong>{title}</strong>
-      <small>{set.map(({ name, value }) => spelledOption(name, value)).join(", ")}</small>
+      <small>{changes.join(", ")}</small>
     </>
   );
 }

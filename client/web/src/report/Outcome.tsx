@@ -8,6 +8,7 @@ import { call, rpc } from "../api/client";
 import type { Failure, Job, Job_State, Verdict } from "../api/messages";
 import { rememberJob, useMaySubmit } from "../api/queries";
 import { failureTitle } from "../jobs/labels";
+import { canApply, without } from "../submit/jobs";
 import { Callout } from "../ui/Badge";
 import { Dialog } from "../ui/Dialog";
 import { sentence, withGroupedBytes, words } from "../ui/format";
@@ -106,6 +107,14 @@ function AcceptButton({ id }: { id: string }) {
 /** What to do, and the button that does it. The daemon's advice for a regression names commands. */
 function adviceFor(job: Job, { kind, remedy }: Failure): [text: string, button?: ReactNode] {
   if (job.acceptance) return [""];
+  if (job.report?.misfit && job.spec?.options?.noRemedies) {
+    return [
+      "Paddock has not tried whether other options make it fit.",
+      <ApplyButton job={job} changes={without("no-remedies")}>
+        Look for remedies
+      </ApplyButton>,
+    ];
+  }
   if (job.report?.misfit) return [misfitAdvice(job.report.misfit, remedy)];
   if (kind === "REGRESSED" && job.spec?.baseline?.report) {
     return ["If this is intended, download report.json, and use that as the baseline."];
@@ -118,7 +127,7 @@ function adviceFor(job: Job, { kind, remedy }: Failure): [text: string, button?:
 function AccuracyRemedy({ job }: { job: Job }) {
   const changes = job.report?.accuracy?.remedyOptions ?? [];
   return (
-    changes.length > 0 && (
+    canApply(job, changes) && (
       <ApplyButton job={job} changes={changes}>
         Apply the remedy
       </ApplyButton>

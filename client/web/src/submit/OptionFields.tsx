@@ -6,7 +6,7 @@ import { type JobOption, optionNamed, OPTIONS } from "../api/options";
 import { bytes } from "../ui/format";
 import { Field } from "../ui/layout";
 import { inRole, type Role, ROLES } from "./attachments";
-import { type Draft, RANDOM_CALIBRATION, takesFile } from "./draft";
+import { type Draft, RANDOM_CALIBRATION, takesFile, withFiles } from "./draft";
 import { FileField, MAIN_ROLES } from "./FileFields";
 
 // The top of the form has these, and the first folded section the next.
@@ -90,7 +90,7 @@ export function OptionField({ name, ...form }: FormProps & { name: string }) {
         <FileField
           role={name as Role}
           files={draft.files}
-          onChange={(files) => onChange({ ...draft, files })}
+          onChange={(files) => onChange(withFiles(draft, files))}
         />
       )}
     </>

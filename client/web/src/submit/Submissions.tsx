@@ -5,7 +5,7 @@ import { createContext, type ReactNode, use, useLayoutEffect, useState } from "r
 import { useMaySubmit, useServer } from "../api/queries";
 import { Dialog } from "../ui/Dialog";
 import { type Attachment, withAdded } from "./attachments";
-import { type Draft, NEW_DRAFT } from "./draft";
+import { type Draft, NEW_DRAFT, withFiles } from "./draft";
 import { droppedFiles, folderFiles } from "./dropped-files";
 import { SubmitDialog } from "./SubmitDialog";
 
@@ -49,7 +49,7 @@ export function Submissions({ children }: { children: ReactNode }) {
   const [draft, setDraft] = useState<Draft>();
   const adding = useMutation({
     mutationFn: async (added: Promise<Attachment[]>) => withAdded(draft?.files ?? [], await added),
-    onSettled: (files) => setDraft((now = empty) => ({ ...now, files: files ?? now.files })),
+    onSettled: (files) => setDraft((now = empty) => withFiles(now, files ?? now.files)),
   });
   const dragging = useFileDrop(adding.mutate);
   const close = () => {

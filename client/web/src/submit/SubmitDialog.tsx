@@ -10,7 +10,7 @@ import { Field } from "../ui/layout";
 import { Loaded, Refusal } from "../ui/states";
 import { resultPath } from "../ui/url";
 import { inRole } from "./attachments";
-import { ACTION, ALL_BOARDS, type Draft, specOf } from "./draft";
+import { ACTION, ALL_BOARDS, type Draft, specOf, withFiles } from "./draft";
 import { FileFields } from "./FileFields";
 import { forEveryBoard, submitAll } from "./jobs";
 import { bound, type FormProps, MoreOptions, OptionField } from "./OptionFields";
@@ -103,7 +103,7 @@ export function SubmitDialog({ fileError, onFolder, onClose, ...form }: Props) {
       >
         <FileFields
           files={draft.files}
-          onChange={(files) => onChange({ ...draft, files })}
+          onChange={(files) => onChange(withFiles(draft, files))}
           onFolder={onFolder}
         />
         <Refusal title="Not added" error={fileError} />

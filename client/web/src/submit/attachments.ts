@@ -103,6 +103,13 @@ export async function contentsByPath(files: Attachment[]): Promise<[string, Blob
   return contents;
 }
 
+/** As the command line orders samples, which their labels follow: 2 before 10, and Z before a. */
+function bySampleName(a: Attachment, b: Attachment): number {
+  const keyOf = ({ path }: Attachment) =>
+    path.replace(/\d+/g, (digits) => digits.padStart(20, "0"));
+  return keyOf(a) < keyOf(b) ? -1 : 1;
+}
+
 /** For each folder with several arrays that have no part, those as one file of samples. */
 export function sampleSets(files: Attachment[]): Attachment[] {
   const folders = new Map<string, Attachment[]>();
@@ -110,13 +117,12 @@ export function sampleSets(files: Attachment[]): Attachment[] {
     const folder = file.path.replace(/\/?[^/]*$/, "") || "samples";
     if (!folders.get(folder)?.push(file)) folders.set(folder, [file]);
   }
-  const natural = new Intl.Collator("en", { numeric: true });
   return [...folders]
     .filter(([, samples]) => samples.length > 1)
     .map(([path, samples]) => ({
       path,
       size: sum(samples.map(({ size }) => size)),
-      source: { samples: samples.sort((a, b) => natural.compare(a.path, b.path)) },
+      source: { samples: samples.sort(bySampleName) },
     }));
 }
 

@@ -58,6 +58,15 @@ export function draftOf(job: Job): Draft {
   return { files, values };
 }
 
+/** A new target file or file of samples takes the place of the field that it would contradict. */
+export function withFiles(draft: Draft, files: Attachment[]): Draft {
+  const gains = (role: Role) => inRole(files, role).length > inRole(draft.files, role).length;
+  const values = { ...draft.values };
+  if (gains("target-file")) values.target = "";
+  if (gains("calibration")) values[RANDOM_CALIBRATION] = "";
+  return { files, values };
+}
+
 function checkFiles({ files, values }: Draft, maxBytes: number): void {
   const has = (role: Role) => inRole(files, role).length > 0;
   const [unplaced] = inRole(files, undefined);

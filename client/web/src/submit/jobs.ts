@@ -28,6 +28,17 @@ function setCalibration(spec: Json, value: string): void {
   ownerIn(spec, optionNamed("ranges")).randomCalibration = value === "random";
 }
 
+/** To calibrate on the inputs takes a file of them. Without one, the model would stay in float. */
+export function canApply({ spec }: Job, changes: OptionChange[]): boolean {
+  const needsInputs = changes.some(
+    ({ name, value }) => name === "calibration" && value === "input",
+  );
+  return changes.length > 0 && (!needsInputs || !!spec?.inputs);
+}
+
+export const without = (...names: string[]): OptionChange[] =>
+  names.map((name) => ({ name, value: "" }));
+
 export function withChanges(spec: JobSpec, changes: OptionChange[]): JobSpec {
   const json = JobSpec.toJSON(spec) as Json;
   for (const { name, value } of changes) {
@@ -38,13 +49,12 @@ export function withChanges(spec: JobSpec, changes: OptionChange[]): JobSpec {
   return JobSpec.fromJSON(json);
 }
 
-/** Without what describes another target, or does not apply to this one. */
+/** Without what does not apply to the board. */
 function forBoard(spec: JobSpec, { name, core }: Target): JobSpec {
   const velaOnly = OPTIONS.filter(({ scope }) => scope === "VELA_TARGETS").map(({ name }) => name);
   const foreign = core.startsWith("ethos") ? ["emit"] : velaOnly;
-  const cleared = ["target-file", "region", "tosa-dev-mode", ...foreign];
   return withChanges(spec, [
-    ...cleared.map((name) => ({ name, value: "" })),
+    ...without("tosa-dev-mode", ...foreign),
     { name: "target", value: name },
     // Choosing another board is the remedy.
     { name: "no-remedies", value: "true" },
