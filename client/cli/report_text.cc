@@ -197,6 +197,9 @@ class ReportWriter {
       largest = std::max(largest, region.used_bytes() + scratch_in(region));
     }
 
+    // The bound is that of one schedule.
+    const char* optimal =
+        report_.memory().schedules().empty() ? "optimal" : "optimal for the schedule";
     Table table("<<>>>>><", {"Region", "", "Planned", "NPU scratch", "Capacity", "Observed",
                              "Lower bound", ""});
     for (const v1::Region& region : regions) {
@@ -213,7 +216,7 @@ class ReportWriter {
                  limited ? grouped(region.capacity_bytes()) : "no limit set",
                  region.has_observed_bytes() ? grouped(region.observed_bytes()) : "",
                  grouped(region.lower_bound_bytes()),
-                 region.optimal() && used > 0 ? "optimal" : ""});
+                 region.optimal() && used > 0 ? optimal : ""});
     }
     const bool observed = std::ranges::any_of(regions, &v1::Region::has_observed_bytes);
     return palette_.heading("Memory",

@@ -26,11 +26,19 @@ struct Trial {
   CompileOptions options;
   std::shared_ptr<const Compilation> made;
 
-  bool fits() const { return made->shortfalls.empty(); }
+  bool fits() const { return made->shortfalls.empty() && !lacks_flash(); }
   bool lacks_ram() const { return missing_ram(made->shortfalls) > 0; }
-  bool lacks_flash() const { return !fits() && made->shortfalls.back().memory == kFlash; }
-  std::uint64_t missing() const {
-    return missing_ram(made->shortfalls) + (lacks_flash() ? made->shortfalls.back().missing() : 0);
+  bool lacks_flash() const { return missing_flash() > 0; }
+  std::uint64_t missing_flash() const {
+    const std::uint64_t bytes = made->program.flash_bytes.value_or(0);
+    return bytes - std::min(bytes, flash_limit(options.target, options.backend).value_or(bytes));
+  }
+  std::uint64_t missing() const { return missing_ram(made->shortfalls) + missing_flash(); }
+  // Whether the quantizer might choose otherwise for another size of RAM or flash.
+  bool was_tailored() const {
+    const std::optional<quantize::Summary>& summary = made->quantization;
+    return options.quantize.weights == quantize::WeightType::Auto ||
+           (summary && !(summary->int16_layers.empty() && summary->float_layers.empty()));
   }
   bool has_node(bool (*is_it)(ir::Value)) const {
     return std::ranges::any_of(made->graph.nodes(), is_it);
@@ -87,6 +95,15 @@ Remedy remedy_of(const Trial& trial, const Program& program) {
   for (const Shortfall& shortfall : find_shortfalls(program, target)) {
     obstacles.push_back(
         fmt::format("{} is still {} bytes short", shortfall.memory, shortfall.missing()));
+  }
+  const BackendOptions& options = trial.options.backend;
+  if (options.flash_budget_bytes && program.flash_bytes > options.flash_budget_bytes)
+    obstacles.emplace_back("it misses the flash budget");
+  for (const memory::Budget& budget : options.memory.budgets) {
+    const auto& regions = program.memory.regions;
+    const auto use = std::ranges::find(regions, budget.region, &memory::RegionUse::name);
+    if (use != regions.end() && use->used_bytes > budget.bytes)
+      obstacles.push_back(fmt::format("it misses the {} budget", budget.region));
   }
   return {.title = fmt::to_string(fmt::join(trial.titles, ", ")),
           .options = trial.changes,
@@ -167,32 +184,43 @@ class Search {
   }
 
   // For a trial whose target alone has changed since it was made. Every Cortex-M takes the same
-  // graph, so only the back end runs again, unless it was weights that made the flash fit.
+  // graph, so only the back end runs again, unless the graph was tailored to the old one.
   std::optional<Remedy> on_new_target(const Trial& trial) const {
     return unless_refused([&] {
       const Target& target = trial.options.target;
-      const bool chose_weights = trial.options.quantize.weights == quantize::WeightType::Auto;
       if (target.kind->runtime != Runtime::Paddock || !trial.made->fallbacks.empty() ||
-          chose_weights)
+          trial.was_tailored())
         return remedy_of(compiled(trial));
       return remedy_of(trial, backend_for(target).build({trial.made->graph, trial.made->signature,
                                                          target, trial.options.backend}));
     });
   }
 
-  void try_more_room(Trial trial) {
-    if (!trial.lacks_ram()) return;
+  void try_more_room(const Trial& trial) {
+    if (!trial.lacks_ram() || try_room(trial, 0, "more RAM")) return;
+    // Tiles take flash. The first schedule is the largest.
+    const Program& program = trial.made->program;
+    if (!program.schedules.empty() && program.schedules.front().ram_bytes > ram_bytes_of(program)) {
+      try_room(trial, program.schedules.front().ram_bytes - ram_bytes_of(program),
+               "RAM for whole tensors");
+    }
+  }
+
+  // With `extra` bytes beyond what the first region lacks. Returns whether the program then fits.
+  bool try_room(Trial trial, std::uint64_t extra, const char* title) {
     std::vector<Region>& regions = trial.options.target.regions;
     for (const Shortfall& shortfall : trial.made->shortfalls) {
       if (shortfall.memory == kFlash) continue;
       Region& region = regions[region_index(regions, shortfall.memory)];
-      if (shortfall.needed_bytes > region.chip_bytes.value_or(shortfall.needed_bytes)) return;
-      set_capacity(regions, region.name, shortfall.needed_bytes);
-      trial.changes.emplace_back("region",
-                                 fmt::format("{}={}", region.name, shortfall.needed_bytes));
+      const std::uint64_t bytes = shortfall.needed_bytes + std::exchange(extra, 0);
+      if (bytes > region.chip_bytes.value_or(bytes)) return false;
+      set_capacity(regions, region.name, bytes);
+      trial.changes.emplace_back("region", fmt::format("{}={}", region.name, bytes));
     }
-    trial.titles.emplace_back("more RAM");
-    if (std::optional<Remedy> remedy = on_new_target(trial)) remedies_.push_back(*remedy);
+    trial.titles.emplace_back(title);
+    const std::optional<Remedy> remedy = on_new_target(trial);
+    if (remedy) remedies_.push_back(*remedy);
+    return remedy && remedy->obstacle.empty();
   }
 
   // Returns whether any fits.

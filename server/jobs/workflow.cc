@@ -32,7 +32,7 @@ void use_host_outputs(Result& result, bool lacks_qemu) {
   report.mutable_execution()->set_driver("host");
   report.mutable_execution()->set_calls(std::max(run.calls(), run.all_calls()));
   report.mutable_execution()->set_seeded_inputs(run.seeded_inputs());
-  if (lacks_qemu) report.mutable_execution()->set_install_command(kInstallQemu);
+  if (lacks_qemu && !is_for_npu(run)) report.mutable_execution()->set_install_command(kInstallQemu);
   if (is_for_npu(run)) {
     report.add_notes(fmt::format(
         "No connected worker runs {}, so the outputs are the host evaluator's, and any cycles "

@@ -55,8 +55,15 @@ v1::Misfit describe_misfit(const Program& program, const std::vector<Shortfall>&
   for (const ScheduleFacts& each : program.schedules)
     least_ram = std::min(least_ram, each.ram_bytes);
   message.set_least_ram_bytes(least_ram);
-  if (program.flash_bytes) message.set_least_flash_bytes(*program.flash_bytes);
-  for (const Remedy& remedy : remedies) *message.add_remedies() = to_message(remedy);
+  std::optional<std::uint64_t> least_flash = program.flash_bytes;
+  for (const Remedy& remedy : remedies) {
+    *message.add_remedies() = to_message(remedy);
+    // More RAM alone gives another schedule of the same program.
+    const auto gives_room = [](const auto& option) { return option.first == "region"; };
+    if (remedy.flash_bytes && std::ranges::all_of(remedy.options, gives_room))
+      least_flash = std::min(least_flash, remedy.flash_bytes);
+  }
+  if (least_flash) message.set_least_flash_bytes(*least_flash);
   return message;
 }
 

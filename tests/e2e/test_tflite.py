@@ -281,6 +281,7 @@ def test_other_formats_get_the_line_that_converts_them(refusal, contents, conver
 def test_the_line_for_a_c_array_gives_the_model_back(refusal):
     model = dense("int8")[0].to_bytes()
     source = f"// A licence\nconst char g_model[] = {{{', '.join(map(hex, model))}}};\n"
-    line = refusal(source.encode()).partition("in Python with ")[2].removesuffix(".")
+    advice = refusal(source.encode()).partition(" On the dashboard: ")[0]
+    line = advice.partition("in Python with ")[2].removesuffix(".")
     exec(f"import re\n{line}", {"PATH": "model", "open": open})
     assert Path("model.tflite").read_bytes() == model

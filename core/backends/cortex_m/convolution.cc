@@ -70,9 +70,9 @@ Task generated_task(ir::Value sums, codegen::GeneratedLayer layer,
   Task task = task_with_filters(sums, window, std::move(layer.operands));
   task.kernel = layer.kernel;
   if (layer.kernel == Kernel::GeneratedFullyConnected) {
-    task.parameters = struct_bytes(convolution.row);
     // A patch that is widened into the scratch is not read again.
-    if (window.width > 1) add_strip(task, window, convolution.row);
+    if (window.width > 1) task = swept(std::move(task), window, convolution, std::nullopt);
+    task.parameters = struct_bytes(convolution.row);
     return task;
   }
   task = swept(std::move(task), window, convolution, residual);

@@ -21,8 +21,10 @@ struct Remedy {
 };
 
 OptionValue option_for(const ModulePrecision& rule) {
-  return {"module-precision",
-          rule.pattern + (rule.precision == Precision::Float ? "=float" : "=int16")};
+  const char* precision = rule.precision == Precision::Float   ? "=float"
+                          : rule.precision == Precision::Int16 ? "=int16"
+                                                               : "=int8";
+  return {"module-precision", rule.pattern + precision};
 }
 
 // The words, and then the options that have a value.

@@ -33,7 +33,7 @@ class Path {
 
   // Ends where the noise is well below `goal`, or nothing more helps.
   std::vector<Step> follow(const Calls& calls, double goal) {
-    measure(calls, goal);
+    if (noises_.empty()) measure(calls, goal);
     std::vector<Step> steps{step_to(start_.precisions)};
     while (steps.back().noise > goal / 4) {
       std::optional<Step> next = best_raise(steps.back(), steps.front().cost);
@@ -57,9 +57,11 @@ class Path {
   }
 
   bool fits(const Cost& cost, const Cost& first) const {
-    return !limits_.ram_bytes ||
+    return !heeds_ram_ ||
            cost.ram_bytes <= std::max(first.ram_bytes, static_cast<double>(*limits_.ram_bytes) / 2);
   }
+  // Returns whether that changes anything.
+  bool ignore_ram() { return std::exchange(heeds_ram_, false); }
 
  private:
   void try_to_raise(Precisions& precisions, std::size_t index, Precision precision) const {
@@ -141,6 +143,7 @@ class Path {
   const Activations& activations_;
   const Plan& start_;
   const Limits& limits_;
+  bool heeds_ram_ = limits_.ram_bytes.has_value();
   CostModel cost_of_;
   std::vector<Unit> units_;
   std::vector<std::array<double, 3>> noises_;  // By unit and precision.
@@ -165,6 +168,9 @@ class Search {
     const std::vector<Step> steps = path_.follow(test_.calls, std::min(floor, kGoodNoise));
     if (!wants_cheapest_) try_most_promising(steps);
     if (!best().passes) try_first_that_passes(steps);
+    // What is left is float, which is larger still, and tensors that are split may yet fit.
+    if (!best().passes && path_.ignore_ram())
+      try_first_that_passes(path_.follow(test_.calls, std::min(floor, kGoodNoise)));
     try_raising_all(steps.front().cost);
     return best();
   }
