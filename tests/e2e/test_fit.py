@@ -124,6 +124,20 @@ def test_each_remedy_gives_the_figures_that_it_states(daemon, quantize, chip):
         )
 
 
+def test_a_remedy_that_misses_a_budget_does_not_fit(daemon):
+    flags = "--region", "slow=256", "--budget", "flash=1KiB"
+    remedies = daemon.report("compile", MODEL, *flags, status=1)["misfit"]["remedies"]
+    assert remedies and all("the flash budget" in remedy["obstacle"] for remedy in remedies)
+
+
+def test_whole_tensors_are_a_remedy_where_tiles_overfill_the_flash(daemon, chip):
+    plain = "compile", MODEL, "--io", "int8", "--library-kernels"
+    whole = daemon.report(*plain)
+    misfit = daemon.report(*plain, *chip(256, flash(whole)), status=1)["misfit"]
+    assert misfit["remedies"][0]["title"] == "RAM for whole tensors"
+    assert int(misfit["least_flash_bytes"]) == flash(whole)
+
+
 def test_only_a_float_model_is_told_to_quantize(daemon, chip, tmp_path):
     def advice(quantized):
         model = networks.perceptron(WIDTH, 4, quantized).save(tmp_path / "net.pt2")
