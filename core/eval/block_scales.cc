@@ -7,7 +7,7 @@
 namespace paddock::eval {
 namespace {
 
-using Floats = std::span<const float>;
+using WeightSpan = std::span<const float>;
 
 constexpr std::int64_t kFewestWeights = 256;
 constexpr std::int64_t kShortestBlock = 8;
@@ -18,7 +18,7 @@ bool is_nearly_multiple(float weight, float scale) {
 }
 
 // A quotient of the largest weight may be a few floats away from the scale that made them all.
-std::optional<float> exact_scale_near(float scale, Floats weights) {
+std::optional<float> exact_scale_near(float scale, WeightSpan weights) {
   for (const int distance : {0, -1, 1, -2, 2}) {
     const auto near = std::bit_cast<float>(std::bit_cast<std::int32_t>(scale) + distance);
     const auto is_multiple = [&](float weight) {
@@ -30,7 +30,7 @@ std::optional<float> exact_scale_near(float scale, Floats weights) {
 }
 
 // Tries each number of steps that the largest weight may be. Returns whether one suits the block.
-bool add_block(Floats weights, BlockScaled& all) {
+bool add_block(WeightSpan weights, BlockScaled& all) {
   if (!std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); }))
     return false;
   const auto [least, most] = std::ranges::minmax(weights);
@@ -60,7 +60,7 @@ bool add_block(Floats weights, BlockScaled& all) {
   return true;
 }
 
-std::optional<BlockScaled> in_blocks(Floats weights, int bits, std::int64_t block) {
+std::optional<BlockScaled> in_blocks(WeightSpan weights, int bits, std::int64_t block) {
   BlockScaled all{.bits = bits, .block = block};
   for (; !weights.empty(); weights = weights.subspan(block)) {
     if (!add_block(weights.first(block), all)) return std::nullopt;
@@ -69,14 +69,14 @@ std::optional<BlockScaled> in_blocks(Floats weights, int bits, std::int64_t bloc
 }
 
 // As in the layers with which the compiler sums and picks. Those are not the model's weights.
-bool have_one_magnitude(Floats weights) {
+bool have_one_magnitude(WeightSpan weights) {
   const float largest = std::abs(std::ranges::max(weights, {}, [](float x) { return x * x; }));
   return std::ranges::all_of(weights, [&](float x) { return x == 0 || std::abs(x) == largest; });
 }
 
 }  // namespace
 
-std::optional<BlockScaled> find_block_scales(Floats weights, std::int64_t depth,
+std::optional<BlockScaled> find_block_scales(WeightSpan weights, std::int64_t depth,
                                              std::int64_t channels) {
   if (std::ssize(weights) < kFewestWeights || depth < kShortestBlock) return std::nullopt;
   std::vector<std::int64_t> blocks{depth};

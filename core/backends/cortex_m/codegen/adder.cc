@@ -18,7 +18,7 @@ constexpr Reg kResult = R2;
 constexpr Reg kBlocks = R3;
 constexpr std::array kOffsets = {R8, R9};
 constexpr std::array kMultipliers = {R10, R11};
-constexpr Reg kZeroPoint = R12;
+constexpr Reg kOutputOffset = R12;
 
 void write_dsp_adder(const Arithmetic& sum, Assembler& code) {
   constexpr int kAtOnce = 4;
@@ -27,7 +27,7 @@ void write_dsp_adder(const Arithmetic& sum, Assembler& code) {
     code.set(kMultipliers.at(side), sum.terms.at(side).multiplier);
   }
   code.set(LR, sum.scaling.multiplier);
-  code.set(kZeroPoint, 2 * sum.narrowing.zero_point + 1);
+  code.set(kOutputOffset, 2 * sum.narrowing.zero_point + 1);
   code.emit(narrow::lsls(kBlocks, kBlocks, std::countr_zero(unsigned{kBlock / kAtOnce})));
   code.count_down(1, kBlocks, kBlocks, [&] {
     constexpr std::array<std::array<Reg, 2>, 2> kTerms = {{{R4, R5}, {R6, R7}}};
@@ -46,7 +46,7 @@ void write_dsp_adder(const Arithmetic& sum, Assembler& code) {
         ++side;
       }
       code.emit(wide::smmla(x, x, LR, wide::kNoAddend, false),
-                wide::add(x, kZeroPoint, {.reg = x, .right = -1 - sum.scaling.exponent}),
+                wide::add(x, kOutputOffset, {.reg = x, .right = -1 - sum.scaling.exponent}),
                 wide::ssat_half(x, x), wide::strb(x, kResult, at));
     }
     for (const Reg pointer : {kSources[0], kSources[1], kResult})
@@ -68,7 +68,7 @@ void write_helium_adder(const Arithmetic& sum, Assembler& code) {
   }
   code.set(LR, sum.scaling.multiplier);
   code.emit(helium::vdup(Q7, LR));
-  code.set(kZeroPoint, sum.narrowing.zero_point);
+  code.set(kOutputOffset, sum.narrowing.zero_point);
   code.add(kResult, -kLanes, LR);
   code.count_down(1, kBlocks, kBlocks, [&] {
     Pool<Vector> pool{Q0, Q1, Q2, Q3, Q4};
@@ -81,7 +81,7 @@ void write_helium_adder(const Arithmetic& sum, Assembler& code) {
       const Vector x = terms[0];
       code.emit(helium::vqrdmulh_by(x, x, kMultipliers[0]),
                 helium::vqrdmlah(x, terms[1], kMultipliers[1]), helium::vmulh(x, x, Q7),
-                helium::vrshr(x, x, -sum.scaling.exponent), helium::vadd(x, x, kZeroPoint),
+                helium::vrshr(x, x, -sum.scaling.exponent), helium::vadd(x, x, kOutputOffset),
                 helium::vqshl(x, x, 24), helium::vshr(x, x, 24),
                 helium::vstrb_32(x, kResult, kLanes, true));
       pool.give(terms[1]);
