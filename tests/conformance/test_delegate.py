@@ -95,7 +95,7 @@ def test_the_stock_runtime_runs_programs_with_the_delegate(tmp_path):
 
     for flags, mem_ids in [
         ([], [1]),
-        (["--region", "fast=256", "--target", "cortex-m4"], [1, 3]),
+        (["--region", "fast=256", "--target", "cortex-m85"], [1, 3]),
         (["--unplanned-inputs", "--unplanned-outputs"], [1]),
         (["--optimize", "size"], [1]),
     ]:
