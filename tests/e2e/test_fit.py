@@ -124,6 +124,11 @@ def test_each_remedy_gives_the_figures_that_it_states(daemon, quantize, chip):
         )
 
 
+def test_a_misfit_links_to_its_page(daemon):
+    done = daemon.paddock("compile", MODEL, "--region", "slow=256", "--no-remedies", status=1)
+    assert "On the dashboard: http" in done.stdout
+
+
 def test_a_remedy_that_misses_a_budget_does_not_fit(daemon):
     flags = "--region", "slow=256", "--budget", "flash=1KiB"
     remedies = daemon.report("compile", MODEL, *flags, status=1)["misfit"]["remedies"]
