@@ -67,10 +67,11 @@ Program build(const BuildRequest& request) {
   const auto& [graph, signature, target, options, source] = request;
   const ScheduledProgram scheduled = schedule(graph, target, options);
   Program program = assemble(request, scheduled);
-  const auto try_instead = [&](const BackendOptions& other, codegen::Goal goal) {
+  const auto try_instead = [&](const BackendOptions& other) {
     const std::uint64_t bytes = program.flash_bytes.value_or(0);
     if (bytes <= flash_limit(request.target, other).value_or(bytes)) return;
-    const ScheduledProgram plainer = schedule(request.graph, request.target, other, goal);
+    const ScheduledProgram plainer =
+        schedule(request.graph, request.target, other, codegen::Goal::LittleRam);
     if (plainer.suits != scheduled.suits) return;
     Program smaller = assemble(request, plainer);
     if (smaller.flash_bytes < bytes) program = std::move(smaller);
@@ -78,9 +79,8 @@ Program build(const BuildRequest& request) {
   BackendOptions plain = options;
   if (scheduled.is_split_for_speed) plain.memory.savings.split = false;
   // Winograd's method is the first to go, since it also takes the most RAM.
-  if (scheduled.is_split_for_speed || !plain.library_kernels)
-    try_instead(plain, codegen::Goal::LittleRam);
-  if (!std::exchange(plain.library_kernels, true)) try_instead(plain, codegen::Goal::LittleRam);
+  if (scheduled.is_split_for_speed || !plain.library_kernels) try_instead(plain);
+  if (!std::exchange(plain.library_kernels, true)) try_instead(plain);
   return program;
 }
 

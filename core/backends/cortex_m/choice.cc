@@ -29,12 +29,6 @@ ScheduledProgram schedule_for(Goal goal, const ir::Graph& graph, const Target& t
                           /*splits_to_fit=*/goal != Goal::Speed);
 }
 
-std::uint64_t ram_of(const ScheduledProgram& scheduled) {
-  std::uint64_t bytes = 0;
-  for (const memory::RegionUse& region : scheduled.plan.map.regions) bytes += region.used_bytes;
-  return bytes;
-}
-
 }  // namespace
 
 SelectKernels tile_selector(const ir::Graph& graph, const Target& target,
@@ -60,7 +54,7 @@ ScheduledProgram schedule(const ir::Graph& graph, const Target& target,
   without_code.library_kernels = true;
   ScheduledProgram library = schedule(graph, target, without_code);
   const bool is_better =
-      library.suits != smaller.suits ? library.suits : ram_of(library) < ram_of(smaller);
+      library.suits != smaller.suits ? library.suits : ram_of(library.plan) < ram_of(smaller.plan);
   return std::move(is_better ? library : smaller);
 }
 

@@ -180,9 +180,7 @@ class Scheduler {
   Attempt& add_attempt(const Chains& chains, SplitProgram split, memory::Plan plan) {
     Attempt& made = attempts_.emplace_back(chains, std::move(split), std::move(plan));
     made.shortfall = shortfall(made.plan, options_);
-    for (const memory::RegionUse& use : made.plan.map.regions) {
-      made.ram_bytes += use.used_bytes;
-    }
+    made.ram_bytes = ram_of(made.plan);
     made.cycles = estimate_cycles(made);
     return made;
   }
@@ -271,6 +269,12 @@ class Scheduler {
 };
 
 }  // namespace
+
+std::uint64_t ram_of(const memory::Plan& plan) {
+  std::uint64_t bytes = 0;
+  for (const memory::RegionUse& region : plan.map.regions) bytes += region.used_bytes;
+  return bytes;
+}
 
 ScheduledProgram schedule_program(UnplannedProgram whole, const Target& target,
                                   const memory::Options& options, SelectKernels select,

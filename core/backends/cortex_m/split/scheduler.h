@@ -20,6 +20,9 @@ struct ScheduledProgram {
   bool suits = false;                    // It fits the regions and meets the budgets.
 };
 
+// In all regions together.
+std::uint64_t ram_of(const memory::Plan& plan);
+
 // Of the schedules that fit the regions and meet the budgets, the fastest, or the smallest if the
 // options ask for that. If none meets the budgets, the one that comes closest.
 ScheduledProgram schedule_program(UnplannedProgram whole, const Target& target,

@@ -21,6 +21,7 @@
 namespace paddock::test {
 namespace {
 
+using cortex_m::ram_of;
 using ir::Dtype;
 
 std::uint32_t seeds() {
@@ -30,12 +31,6 @@ std::uint32_t seeds() {
 
 Target target_for(std::uint32_t seed) {
   return find_target(seed % 3 == 0 ? "cortex-m4" : "cortex-m55");
-}
-
-std::uint64_t ram_of(const memory::Plan& plan) {
-  std::uint64_t bytes = 0;
-  for (const memory::RegionUse& region : plan.map.regions) bytes += region.used_bytes;
-  return bytes;
 }
 
 std::vector<qemu::Call> outputs_of(const cortex_m::UnplannedProgram& program,
