@@ -35,6 +35,8 @@ class Options(TypedDict, total=False):
     target_file: str | os.PathLike[str]
     io: Literal["float", "int8", "int16"]
     shapes: Mapping[str, Sequence[int]]
+    #: For an input, the output that it takes at the next call.
+    states: Mapping[str, str]
     tosa_dev_mode: bool | None
     #: Counts, bytes, and for latency nanoseconds. For top1 and top1_agreement, the least fraction.
     budgets: Mapping[str, float]
