@@ -1,6 +1,7 @@
 """MLPerf Tiny's models on each record holder's board: modelled cycles beside published ones.
 
-PADDOCK_MLPERF_TINY has the four int8 models, as NAME.tflite or NAME/model.tflite.
+PADDOCK_MLPERF_TINY has the four int8 models of mlcommons/tiny, as NAME.tflite or NAME/model.tflite.
+Their names are ad, ic, kws and vww.
 """
 
 from __future__ import annotations

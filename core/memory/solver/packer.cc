@@ -1,3 +1,6 @@
+// First-fit and skyline heuristics give a plan. Exact searches then bisect between the best plan
+// and a lower bound: one orders pairs of buffers and learns from conflicts, and the other, after
+// MiniMalloc, builds upwards from address zero.
 #include "core/memory/solver/packer.h"
 
 #include <algorithm>
