@@ -4,8 +4,8 @@ Renode has platforms for the nRF52840, STM32F746, STM32H743 and RA8M1, and the R
 memories and clocks. The other chips are described here, as a core with its memories. Registers that
 Renode lacks are plain words, in which each "ready" flag follows its switch. They show that a
 start-up ends, and that its dividers give the clock it claims, but not that silicon accepts it.
-No cache is modelled, and no boot ROM runs. Renode lacks most of Helium, so the M55 and M85 start-ups
-run with the M4's kernels.
+No cache is modelled, and no boot ROM runs. Renode lacks most of Helium, so the M55 and M85
+start-ups run with the M4's kernels.
 """
 
 from collections.abc import Callable
