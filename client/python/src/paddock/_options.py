@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     shapes: Mapping[str, Sequence[int]]
     #: For an input, the output that it takes at the next call.
     states: Mapping[str, str]
+    main_method: str
     tosa_dev_mode: bool | None
     #: Counts, bytes, and for latency nanoseconds. For top1 and top1_agreement, the least fraction.
     budgets: Mapping[str, float]
