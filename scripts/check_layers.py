@@ -22,6 +22,7 @@ LAYERS = [
     "core/support",
     "core/ir core/npu",
     "core/ir/aten core/ir/tosa",
+    "core/ir/control core/ir/custom",
     "core/ir/portable",
     "core/timing",
     "core/target",

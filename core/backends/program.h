@@ -26,6 +26,10 @@ struct Layer {
   std::vector<std::uint32_t> inputs;       // The layers whose results it reads.
   std::optional<std::uint32_t> partition;  // Absent for a portable kernel.
   std::uint64_t constant_bytes = 0;        // Of the constants that no earlier layer reads.
+  // In a program with control flow, how often a call runs it, if the data have no say in that.
+  // `macs` and `cycles` are for one run. Each control::Statement but Compute is a layer, whose `op`
+  // is the name of its kind; the report words the path from how often those ran.
+  std::optional<std::uint64_t> runs;
 };
 
 struct RunnerFlag {

@@ -5,6 +5,8 @@
 #include <map>
 
 #include "core/eval/elements.h"
+#include "core/ir/control/blocks.h"
+#include "core/ir/control/ops.h"
 #include "core/support/error.h"
 
 namespace paddock {
@@ -31,11 +33,10 @@ class ObservedValue {
   }
 
   const Tensor& value() const { return value_; }
-  bool is_explained() const { return has_been_compared_ && open_.size() <= excused_; }
+  bool is_explained() const { return open_.size() <= excused_; }
 
   // Compares with the exact run. Where `undefined` is NaN, any element is right.
   void compare(const Tensor& exact, const Tensor* undefined = nullptr) {
-    has_been_compared_ = true;
     if (exact == value_) return;
     const std::vector<double> right = eval::elements_of<double>(exact);
     const std::vector<double> actual = eval::elements_of<double>(value_);
@@ -73,13 +74,41 @@ class ObservedValue {
   Tensor value_;
   std::size_t excused_ = 0;
   double slack_ = 0;
-  bool has_been_compared_ = false;
   std::vector<Open> open_;
+};
+
+// The id of a node of the earlier graph, and the iteration of each loop that it depends on.
+using Occurrence = std::pair<std::size_t, ir::Ints>;
+
+// Follows a call of either graph through its loops, which keep their ids.
+class Iterations {
+ public:
+  explicit Iterations(const control::OpenLoops& loops) : loops_(loops) {}
+
+  void note(Value node, const Tensor& value) {
+    if (node.is(control::kLoop)) numbers_[node.attributes().integer("id")] = value.int_at(0);
+  }
+
+  Occurrence of(Value earlier) {
+    ir::Ints numbers;
+    for (const Value loop : loops_.of(earlier))
+      numbers.push_back(numbers_[loop.attributes().integer("id")]);
+    return {earlier.id(), std::move(numbers)};
+  }
+
+ private:
+  const control::OpenLoops& loops_;
+  std::map<std::int64_t, std::int64_t> numbers_;
+};
+
+struct ObservedNode {
+  Value earlier;
+  ObservedValue observed;
 };
 
 // What the later graph computed in one call.
 struct CallTrace {
-  std::map<std::size_t, ObservedValue> nodes;  // By the id of the earlier graph's node.
+  std::map<Occurrence, ObservedNode> nodes;
   std::vector<ObservedValue> outputs;
 };
 
@@ -101,25 +130,35 @@ std::string name_for(Value node) {
 class EquivalenceCheck {
  public:
   EquivalenceCheck(const ir::Graph& before, const Guarantee& guarantee, const Calls& calls)
-      : before_(before), guarantee_(guarantee), calls_(calls), evaluator_(before) {}
+      : before_(before),
+        guarantee_(guarantee),
+        calls_(calls),
+        evaluator_(before),
+        loops_(before.nodes()) {}
 
   void record_later_graph(const ir::Graph& after) {
-    std::multimap<std::size_t, std::size_t> earlier_nodes;
+    std::multimap<std::size_t, Value> earlier_nodes;
     std::vector<bool> is_unbounded(before_.size());
     CallTrace constants;
     for (const Value node : guarantee_.counterparts.empty() ? ir::Values{} : before_.nodes()) {
       const Value later = guarantee_.counterparts[node.id()];
       if (!later || node.operands().empty()) continue;
-      earlier_nodes.emplace(later.id(), node.id());
+      earlier_nodes.emplace(later.id(), node);
       is_unbounded[node.id()] = guarantee_.allowed.is_unbounded(node);
-      if (later.constant() != nullptr) constants.nodes.emplace(node.id(), *later.constant());
+      if (later.constant() != nullptr)
+        constants.nodes.try_emplace({node.id(), {}}, node, ObservedValue(*later.constant()));
     }
     eval::Evaluator evaluator(after);
     for (const std::vector<Tensor>& inputs : calls_) {
       CallTrace& trace = traces_.emplace_back(constants);
+      Iterations iterations(loops_);
       const auto record = [&](Value node, std::span<const Tensor>, const Tensor& value) {
-        for (auto [at, end] = earlier_nodes.equal_range(node.id()); at != end; ++at)
-          trace.nodes.try_emplace(at->second, value, is_unbounded[at->second]);
+        iterations.note(node, value);
+        for (auto [at, end] = earlier_nodes.equal_range(node.id()); at != end; ++at) {
+          const Value earlier = at->second;
+          trace.nodes.try_emplace(iterations.of(earlier), earlier,
+                                  ObservedValue(value, is_unbounded[earlier.id()]));
+        }
       };
       for (Tensor& output : call(evaluator, after, inputs, record))
         trace.outputs.emplace_back(std::move(output));
@@ -135,9 +174,11 @@ class EquivalenceCheck {
                                const Tensor* undefined) {
         perturb != nullptr ? observed.compare_perturbed(value) : observed.compare(value, undefined);
       };
+      Iterations iterations(loops_);
       const auto follow = [&](Value node, std::span<const Tensor> operands, Tensor& value) {
-        const auto found = trace.nodes.find(node.id());
-        ObservedValue* observed = found == trace.nodes.end() ? nullptr : &found->second;
+        iterations.note(node, value);
+        const auto found = trace.nodes.find(iterations.of(node));
+        ObservedValue* observed = found == trace.nodes.end() ? nullptr : &found->second.observed;
         if (perturb != nullptr && (observed == nullptr || !observed->is_explained()))
           (*perturb)(node, operands, value);
         if (observed == nullptr) return;
@@ -152,10 +193,8 @@ class EquivalenceCheck {
 
   std::optional<std::string> first_unexplained() const {
     for (const CallTrace& trace : traces_) {
-      for (const Value node : before_.nodes()) {
-        const auto found = trace.nodes.find(node.id());
-        if (found != trace.nodes.end() && !found->second.is_explained())
-          return found->second.describe(name_for(node));
+      for (const auto& [occurrence, node] : trace.nodes) {
+        if (!node.observed.is_explained()) return node.observed.describe(name_for(node.earlier));
       }
       for (std::size_t i = 0; i < trace.outputs.size(); ++i) {
         if (!trace.outputs[i].is_explained())
@@ -187,6 +226,7 @@ class EquivalenceCheck {
   const Guarantee& guarantee_;
   const Calls& calls_;
   eval::Evaluator evaluator_;
+  control::OpenLoops loops_;
   std::vector<CallTrace> traces_;
 };
 

@@ -10,6 +10,7 @@
 #include "core/eval/elements.h"
 #include "core/eval/vectors.h"
 #include "core/ir/aten/ops.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/tosa/ops.h"
 
 namespace paddock::eval {
@@ -152,11 +153,23 @@ bool rounds_or_compares(Value node) {
          node.dtype() != Dtype::Float64;
 }
 
-void mark_operands(const ir::Values& nodes, std::vector<bool>& marked) {
+// Returns whether it marked a node that it had passed, as the slots of a loop can make it.
+bool mark_operands(const ir::Values& nodes, std::vector<bool>& marked) {
+  const control::Slots slots(nodes);
+  bool has_gone_back = false;
   for (const Value node : std::views::reverse(nodes)) {
-    if (!marked[node.id()] && !rounds_or_compares(node)) continue;
-    for (const Value operand : node.operands()) marked[operand.id()] = true;
+    if (node.is(control::kLoop) || (!marked[node.id()] && !rounds_or_compares(node))) continue;
+    for (const Value source :
+         node.is(control::kResult) ? slots.sources_of(node) : node.copy_operands()) {
+      has_gone_back |= source.id() > node.id() && !marked[source.id()];
+      marked[source.id()] = true;
+    }
   }
+  return has_gone_back;
+}
+
+void mark_sources(const ir::Values& nodes, std::vector<bool>& marked) {
+  while (mark_operands(nodes, marked)) continue;
 }
 
 }  // namespace
@@ -221,12 +234,12 @@ Tensor Perturbation::moved(Value node, const Tensor& value, std::span<const floa
 std::vector<bool> decisive_values(const ir::Graph& graph) {
   const ir::Values nodes = graph.nodes();
   std::vector<bool> marked(graph.size());
-  mark_operands(nodes, marked);
+  mark_sources(nodes, marked);
   // Through other states, any state may reach the one that is marked.
   const auto is_marked = [&](const ir::State& state) -> bool { return marked[state.current.id()]; };
   if (std::ranges::any_of(graph.states(), is_marked)) {
     for (const ir::State& state : graph.states()) marked[state.next.id()] = true;
-    mark_operands(nodes, marked);
+    mark_sources(nodes, marked);
   }
   return marked;
 }

@@ -6,6 +6,8 @@ paddock_library(paddock_ir
 # The operator sets.
 if(NOT PADDOCK_CLIENT_ONLY)
   add_subdirectory(aten)
+  add_subdirectory(control)
+  add_subdirectory(custom)
   add_subdirectory(portable)
   add_subdirectory(tosa)
 endif()

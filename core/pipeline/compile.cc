@@ -86,7 +86,8 @@ class Pipeline {
     take_data(graph, signature, data);
     check_.compare("2-fold", graph, folded, folding);
     graph = std::move(folded);
-    if (quantizes) graph = checked("2-quantize", quantized(graph, signature), {"aten"});
+    if (quantizes)
+      graph = checked("2-quantize", quantized(graph, signature), {"aten", "control", "custom"});
     lower_and_build(graph, signature, quantizes);
   }
 
@@ -220,11 +221,11 @@ class Pipeline {
   }
 
   ir::Graph checked_imported(const std::string& stage, ir::Graph graph) {
-    return checked(stage, std::move(graph), {"aten", "tosa", "boundary"});
+    return checked(stage, std::move(graph), {"aten", "tosa", "boundary", "control", "custom"});
   }
 
   ir::Graph checked_lowered(const std::string& stage, ir::Graph graph) {
-    return checked(stage, std::move(graph), {"tosa", "boundary", "portable"});
+    return checked(stage, std::move(graph), {"tosa", "boundary", "portable", "control", "custom"});
   }
 
   const CompileOptions& options_;

@@ -1,6 +1,7 @@
 # With the reference kernels and a table of kernels, these are all that runs a payload.
 set(runtime_sources
-  executor.cc kernels/convolution.cc kernels/convolution_float.cc kernels/convolution_int16.cc
+  executor.cc kernels/control_flow.cc
+  kernels/convolution.cc kernels/convolution_float.cc kernels/convolution_int16.cc
   kernels/convolution_int4.cc kernels/elementwise.cc kernels/formula.cc kernels/formula_float.cc
   kernels/gates.cc kernels/generated.cc kernels/image.cc kernels/imitation.cc kernels/indexing.cc
   kernels/matmul.cc kernels/movement.cc kernels/normalization.cc kernels/reduction.cc

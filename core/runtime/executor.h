@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 
+#include "core/runtime/control_flow.h"
 #include "core/runtime/payload.h"
 #include "core/runtime/reference/reference.h"
 
@@ -35,8 +36,26 @@ class Executor {
   // Gives every state its initial value. Call it before the first inference.
   void reset() const;
 
-  // An inference is each of the payload's steps, in order, until one fails.
   [[nodiscard]] reference::Status run(const Step& step) const;
+
+  // An inference is the payload's steps, in order but for jumps, until one fails.
+  // `run_step(index)` must run that step.
+  template <typename RunStep>
+  [[nodiscard]] reference::Status infer(RunStep run_step) const {
+    const std::span<const Step> steps = payload_.steps();
+    for (std::uint32_t index = 0; index < steps.size();) {
+      const reference::Status status = run_step(index);
+      if (status == reference::Status::Ok) {
+        ++index;
+      } else if (status == reference::Status::Jumps) {
+        index = reinterpret_cast<const Jump*>(payload_.read(steps[index].parameters).data())
+                    ->destination;
+      } else {
+        return status;
+      }
+    }
+    return reference::Status::Ok;
+  }
 
  private:
   Payload payload_;

@@ -106,7 +106,11 @@
   X(ConvInt4Float, conv_int4_float)                                      \
   X(ConvInt8Float, conv_int8_float)                                      \
   X(ConvExactFloat, conv_exact_float)                                    \
-  X(GatherPacked, gather_packed)
+  X(GatherPacked, gather_packed)                                         \
+  X(Jump, jump)                                                          \
+  X(Loop, loop)                                                          \
+  X(Repeat, repeat)                                                      \
+  X(Collect, collect)
 
 namespace paddock::runtime {
 

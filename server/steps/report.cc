@@ -7,6 +7,7 @@
 #include "core/support/error.h"
 #include "server/common/ids.h"
 #include "server/common/messages.h"
+#include "server/steps/path.h"
 
 namespace paddock::server {
 namespace {
@@ -84,12 +85,13 @@ v1::Layer to_message(const Layer& layer) {
   message.set_name(layer.name);
   message.set_op(layer.op);
   *message.mutable_origin() = describe(layer.origin);
-  message.set_macs(layer.macs);
+  message.set_macs(layer.macs * layer.runs.value_or(1));
   message.set_kernel(layer.kernel);
   message.set_constant_bytes(layer.constant_bytes);
   message.mutable_inputs()->Add(layer.inputs.begin(), layer.inputs.end());
   if (layer.partition) message.set_partition(*layer.partition);
-  if (layer.cycles) message.set_cycles(*layer.cycles);
+  if (layer.cycles) message.set_cycles(*layer.cycles * layer.runs.value_or(1));
+  if (layer.runs) message.set_runs(*layer.runs);
   return message;
 }
 
@@ -159,6 +161,15 @@ void set_per_layer(v1::Profile& profile,
   for (std::size_t index = 0; v1::Layer & layer : *profile.mutable_layers()) {
     (layer.*set)(sums[index++]);
   }
+}
+
+void record_runs(v1::Profile& profile,
+                 const google::protobuf::RepeatedField<std::uint64_t>& counts) {
+  if (profile.path().empty()) return;
+  ensure(counts.size() == step_count(profile), "the worker counted the runs of other layers");
+  std::vector<std::uint64_t> runs(profile.layers_size());
+  for (int step = 0; step < counts.size(); ++step) runs.at(layer_of(profile, step)) = counts[step];
+  follow_path(profile, runs);
 }
 
 void add_split(v1::CycleSplit& sum, const v1::CycleSplit& more) {
@@ -270,7 +281,8 @@ v1::Report describe(const Program& program, const Signature& signature, const Ta
   v1::Profile& profile = *report.mutable_profile();
   describe_each(program.layers, profile.mutable_layers());
   profile.mutable_step_layers()->Assign(program.step_layers.begin(), program.step_layers.end());
-  for (const Layer& layer : program.layers) profile.set_macs(profile.macs() + layer.macs);
+  for (const v1::Layer& layer : profile.layers()) profile.set_macs(profile.macs() + layer.macs());
+  describe_path(profile);
   if (target.clock_hz) profile.set_clock_hz(*target.clock_hz);
   if (program.npu) add_npu_facts(report, *program.npu);
   if (program.npu && target.cycle_error) profile.set_cycle_error(*target.cycle_error);
@@ -322,6 +334,7 @@ void add_measurements(v1::Report& report, const v1::Device& device,
   report.mutable_notes()->MergeFrom(measurements.notes());
 
   v1::Profile& profile = *report.mutable_profile();
+  if (!measurements.layer_runs().empty()) record_runs(profile, measurements.layer_runs());
   if (measurements.has_instructions()) profile.set_instructions(measurements.instructions());
   set_per_layer(profile, measurements.layer_instructions(), &v1::Layer::set_instructions);
   *profile.mutable_counters() = measurements.counters();

@@ -49,6 +49,7 @@ RunReply to_reply(const qemu::Measurements& found) {
   }
   v1::Measurements& measurements = *reply.result.mutable_measurements();
   measurements.set_stack_bytes(found.stack_bytes);
+  measurements.mutable_layer_runs()->Assign(found.layer_runs.begin(), found.layer_runs.end());
   for (const qemu::RegionObservation& region : found.regions) {
     v1::RegionObservation& observation = *measurements.add_regions();
     observation.set_mem_id(region.mem_id);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/runtime/control_flow.h"
 #include "core/runtime/payload.h"
 #include "core/support/error.h"
 
@@ -134,14 +135,29 @@ class PayloadWriter {
     return operands;
   }
 
+  std::vector<runtime::Jump> jumps_past_fences() const {
+    std::vector<runtime::Jump> jumps;
+    std::uint32_t calls = 0;
+    for (const memory::StepId id : plan_.order) {
+      calls += unplanned_.routines[id].calls.size();
+      if (unplanned_.workload.steps[id].is_fence) jumps.push_back({calls});
+    }
+    return jumps;
+  }
+
   std::vector<runtime::Step> steps(std::vector<std::uint64_t>* step_bytes) {
+    const std::vector<runtime::Jump> jumps = jumps_past_fences();
     std::vector<runtime::Step> steps;
     for (const memory::StepId id : plan_.order) {
-      for (const Call& call : unplanned_.routines[id].calls) {
+      const Routine& routine = unplanned_.routines[id];
+      for (const Call& call : routine.calls) {
+        const bool may_jump = routine.jumps_past && &call == &routine.calls.back();
         const std::uint64_t start = blocks_.size();
-        steps.push_back({.kernel = call.kernel,
-                         .parameters = blocks_.add(call.parameters),
-                         .operands = blocks_.add(operands_of(call))});
+        steps.push_back(
+            {.kernel = call.kernel,
+             .parameters = may_jump ? blocks_.add(struct_bytes(jumps.at(*routine.jumps_past)))
+                                    : blocks_.add(call.parameters),
+             .operands = blocks_.add(operands_of(call))});
         if (step_bytes != nullptr) {
           step_bytes->push_back(blocks_.size() - start + sizeof(runtime::Step));
         }

@@ -7,6 +7,7 @@
 
 #include "core/backends/cortex_m/view.h"
 #include "core/eval/encode.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/ops.h"
 #include "core/runtime/parameters.h"
@@ -80,6 +81,10 @@ std::vector<Selection> select_tasks(const ir::Graph& graph, const Fusion& fusion
   const ir::Values nodes = graph.nodes();
   for (const ir::Value node : std::views::reverse(nodes)) {
     if (!needed[node.id()] || node.is(ir::kInput) || node.is(ir::kConstant)) continue;
+    if (control::is_control(node)) {
+      for (const ir::Value operand : node.operands()) needed[operand.id()] = true;
+      continue;
+    }
     selections.push_back({.result = node, .task = task_for(node, fusion)});
     for (const Operand& operand : selections.back().task.operands) {
       if (operand.value) needed[operand.value.id()] = true;
@@ -93,7 +98,7 @@ std::vector<Selection> select_untuned_tasks(const ir::Graph& graph) {
   const Fusion fusion(graph, false);
   std::vector<Selection> selections;
   for (const ir::Value node : graph.nodes()) {
-    if (node.is(ir::kInput) || node.is(ir::kConstant)) continue;
+    if (node.is(ir::kInput) || node.is(ir::kConstant) || control::is_control(node)) continue;
     const bool only_copies = node.is(tosa::kReshape) || node.is(tosa::kConcat);
     selections.push_back({node, only_copies ? task_for(node, fusion) : reference_task(node)});
   }

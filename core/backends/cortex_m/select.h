@@ -14,7 +14,8 @@ struct Selection {
   Task task;
 };
 
-// Tasks that compute the graph's results, each after those that it depends on.
+// Tasks that compute the graph's results, each after those that it depends on. Control flow
+// needs none.
 std::vector<Selection> select_tasks(const ir::Graph& graph, const Fusion& fusion);
 
 // A task for each node, on the reference kernels wherever they can do it.

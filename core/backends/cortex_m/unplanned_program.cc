@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "core/backends/cortex_m/fences.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/tosa/ops.h"
 #include "core/support/error.h"
 #include "core/support/unique_names.h"
@@ -35,7 +37,8 @@ class ProgramBuilder {
       unplanned_.states.push_back(id);
       unplanned_.data[id] = copy_of(state.initial);
     }
-    for (Selection& selection : selections) add_task(selection.result, std::move(selection.task));
+    add_statements(std::move(selections));
+    if (control::has_control_flow(graph_)) runs_ = 1;
     for (const ir::Port& output : graph_.outputs())
       unplanned_.outputs.push_back(add_output(output));
     add_state_updates();
@@ -45,25 +48,32 @@ class ProgramBuilder {
  private:
   memory::Tensor& tensor(TensorId id) { return unplanned_.workload.tensors[id]; }
 
-  TensorId add_tensor(memory::Tensor tensor) {
-    if (!std::in_range<std::int32_t>(tensor.size_bytes)) {
-      throw does_not_fit("{} takes {} bytes, more than a Cortex-M can address", tensor.name,
-                         tensor.size_bytes)
-          .at(to_string(tensor.origin))
-          .remedy("Export the model with a smaller batch or input.");
+  void add_statements(std::vector<Selection> selections) {
+    std::vector<Task*> tasks(graph_.size());
+    for (auto& [result, task] : selections) tasks[result.id()] = &task;
+    Fences fences(unplanned_, names_, [&](ir::Value value) { return tensor_of(value); });
+    for (const control::Statement& statement :
+         control::linearize(graph_.nodes(), graph_.results())) {
+      const ir::Value node = statement.node;
+      runs_ = statement.runs;
+      if (statement.kind != control::Statement::Kind::Compute) fences.add(statement);
+      if (statement.kind == control::Statement::Kind::Loop)
+        tensor_of_[node.operand(0).id()] = fences.source_of(node.operand(0));
+      if (node.is(control::kResult)) {
+        const TensorId slot = fences.source_of(node);
+        add_copy(slot, bind(node, tensor(slot).name + ".view", node.origin(), Role::Intermediate));
+      }
+      if (Task* task = tasks[node.id()]) add_task(node, std::move(*task));
     }
-    unplanned_.workload.tensors.push_back(std::move(tensor));
-    unplanned_.values.emplace_back();
-    return unplanned_.workload.tensors.size() - 1;
   }
 
   TensorId bind(ir::Value value, const std::string& name, const ir::Origin& origin, Role role) {
-    const TensorId id =
-        add_tensor({.name = role == Role::Constant ? name : names_.claim(name),
-                    .origin = origin,
-                    .size_bytes = static_cast<std::uint64_t>(value.type().size_bytes()),
-                    .role = role,
-                    .alignment = static_cast<std::uint32_t>(ir::size_of(value.dtype()))});
+    const TensorId id = unplanned_.add_tensor(
+        {.name = role == Role::Constant ? name : names_.claim(name),
+         .origin = origin,
+         .size_bytes = static_cast<std::uint64_t>(value.type().size_bytes()),
+         .role = role,
+         .alignment = static_cast<std::uint32_t>(ir::size_of(value.dtype()))});
     tensor_of_[value.id()] = id;
     unplanned_.values[id] = value;
     return id;
@@ -77,8 +87,8 @@ class ProgramBuilder {
   }
 
   TensorId add_data(Bytes data) {
-    const TensorId id =
-        add_tensor({.name = "constant", .size_bytes = data.size(), .role = Role::Constant});
+    const TensorId id = unplanned_.add_tensor(
+        {.name = "constant", .size_bytes = data.size(), .role = Role::Constant});
     unplanned_.data[id] = std::make_shared<Bytes>(std::move(data));
     return id;
   }
@@ -105,11 +115,11 @@ class ProgramBuilder {
     step.writes.push_back({.tensor = bind(result, stem, origin, Role::Intermediate)});
     const std::string name = tensor(step.writes.front().tensor).name;
     if (task.scratch_bytes > 0) {
-      const TensorId scratch = add_tensor({.name = names_.claim(name + ".scratch"),
-                                           .origin = origin,
-                                           .size_bytes = task.scratch_bytes,
-                                           .role = Role::Scratch,
-                                           .alignment = kScratchAlignment});
+      const TensorId scratch = unplanned_.add_tensor({.name = names_.claim(name + ".scratch"),
+                                                      .origin = origin,
+                                                      .size_bytes = task.scratch_bytes,
+                                                      .role = Role::Scratch,
+                                                      .alignment = kScratchAlignment});
       step.writes.push_back({.tensor = scratch, .traffic_bytes = task.scratch_traffic_bytes});
     }
     add_step(
@@ -121,10 +131,12 @@ class ProgramBuilder {
 
   void add_step(memory::Step step, Kernel kernel, Bytes parameters, Layer layer) {
     layer.op = step.op;
+    layer.runs = runs_;
     Call call{kernel, std::move(parameters)};
-    for (const auto* accesses : {&step.reads, &step.writes}) {
-      for (const auto& [id, traffic] : *accesses) {
+    for (auto* accesses : {&step.reads, &step.writes}) {
+      for (auto& [id, traffic] : *accesses) {
         call.operands.push_back({id, 0, tensor(id).size_bytes});
+        if (runs_ > 1) traffic = traffic.value_or(tensor(id).size_bytes) * *runs_;
       }
     }
     if (step.copy == memory::Copy::View) {
@@ -145,7 +157,7 @@ class ProgramBuilder {
     memory::Tensor copy = tensor(original);
     copy.name = names_.claim(name);
     copy.role = role;
-    const TensorId id = add_tensor(std::move(copy));
+    const TensorId id = unplanned_.add_tensor(std::move(copy));
     add_copy(original, id);
     return id;
   }
@@ -175,9 +187,22 @@ class ProgramBuilder {
   std::vector<std::optional<TensorId>> tensor_of_;  // By the id of a value.
   UniqueNames names_;                               // Of tensors and layers alike.
   UnplannedProgram unplanned_;
+  std::optional<std::uint64_t> runs_;  // Of the latest statement.
 };
 
 }  // namespace
+
+TensorId UnplannedProgram::add_tensor(memory::Tensor tensor) {
+  if (!std::in_range<std::int32_t>(tensor.size_bytes)) {
+    throw does_not_fit("{} takes {} bytes, more than a Cortex-M can address", tensor.name,
+                       tensor.size_bytes)
+        .at(to_string(tensor.origin))
+        .remedy("Export the model with a smaller batch or input.");
+  }
+  workload.tensors.push_back(std::move(tensor));
+  values.emplace_back();
+  return workload.tensors.size() - 1;
+}
 
 UnplannedProgram make_unplanned_program(const ir::Graph& graph, std::vector<Selection> selections) {
   return ProgramBuilder(graph).build(std::move(selections));

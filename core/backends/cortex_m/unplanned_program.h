@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -45,6 +46,8 @@ struct Routine {
   std::vector<Call> calls;
   StepLayers layers;
   std::vector<Tile> tiles;
+  // Its last call may jump to just after this fence, counted among the fences.
+  std::optional<std::uint32_t> jumps_past;
 };
 
 struct UnplannedProgram {
@@ -57,6 +60,8 @@ struct UnplannedProgram {
   std::unordered_map<memory::TensorId, std::shared_ptr<const Bytes>> data;
   // Until the program is split: by tensor, the node that it holds, or null.
   ir::Values values;
+
+  memory::TensorId add_tensor(memory::Tensor tensor);
 };
 
 // Adds the copies that give every output a tensor of its own and every state its next value.

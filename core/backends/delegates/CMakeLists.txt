@@ -1,3 +1,3 @@
 paddock_library(paddock_delegates
   SOURCES assemble.cc compile_specs.cc conversions.cc method_builder.cc partition.cc tool.cc
-  USES paddock_backend paddock_portable paddock_pte paddock_tosa_file)
+  USES paddock_backend paddock_custom paddock_portable paddock_pte paddock_tosa_file)

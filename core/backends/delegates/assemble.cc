@@ -9,6 +9,7 @@
 #include "core/backends/delegates/partition.h"
 #include "core/backends/refused.h"
 #include "core/formats/tosa/file.h"
+#include "core/ir/custom/custom.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/legality.h"
 #include "core/ir/tosa/legalize.h"
@@ -78,6 +79,13 @@ std::vector<Stage> legal_stages(const ir::Graph& graph, const Delegator& delegat
   std::vector<Stage> stages = partition(graph, delegator.spec());
   std::optional<Error> first;
   std::vector<Refused::Node> refused;
+  for (const Value node : graph.nodes()) {
+    if (!custom::is_custom(node)) continue;
+    const Error fault =
+        unsupported("TOSA has no {}", tosa::operator_name(node)).at(to_string(node.origin()));
+    if (!first) first = fault;
+    refused.push_back({node.origin(), fault.cause()});
+  }
   for (Stage& stage : stages) {
     auto* part = std::get_if<Partition>(&stage);
     if (part == nullptr) continue;

@@ -56,8 +56,15 @@ Usage run_step(const Demand& demand, std::int64_t before, Dies dies) {
 void add_dependencies(const Workload& workload, std::vector<Demand>& demands) {
   std::vector<std::vector<StepId>> users(workload.tensors.size());  // Since the last write.
   std::vector<std::optional<StepId>> writers(workload.tensors.size());
+  std::optional<StepId> fence;
   for (StepId id = 0; id < demands.size(); ++id) {
     std::vector<StepId>& after = demands[id].after;
+    if (fence) after.push_back(*fence);
+    if (workload.steps[id].is_fence) {
+      for (StepId earlier = fence ? *fence + 1 : 0; earlier < id; ++earlier)
+        after.push_back(earlier);
+      fence = id;
+    }
     for (const Access& read : workload.steps[id].reads) {
       if (const auto writer = writers[read.tensor]) after.push_back(*writer);
       users[read.tensor].push_back(id);

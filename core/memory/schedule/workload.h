@@ -67,6 +67,10 @@ struct Step {
   // operand that is read twice needs the permission twice.
   std::vector<TensorId> in_place;
   std::vector<Overlap> overlaps;
+
+  // No step moves across a fence, which is where the program may jump from or to. It need not write
+  // anything. It may overwrite what it reads, so a loop can be planned as if it ran once.
+  bool is_fence = false;
 };
 
 // The steps come in an order that computes the right values. One step writes each intermediate,

@@ -93,6 +93,14 @@ void count_live_bytes(Network& network) {
   for (StepId id = 0; id < steps.size(); ++id) {
     Network::Step& step = steps[id];
     const memory::Step& given = workload.steps[id];
+    if (given.is_fence) {
+      step.before = alive;
+      for (const memory::Access& write : given.writes)
+        alive += network.load_of(tensors[write.tensor].planned_bytes);
+      step.during = alive;
+      alive = alive - freed[id];
+      continue;
+    }
     const bool is_new =
         owners[step.result] == step.result && workload.tensors[step.result].role != Role::State;
     Load shared;
@@ -128,8 +136,7 @@ Network::Network(const memory::Workload& workload, std::span<const ir::Value> va
   }
   for (const memory::Step& given : workload.steps) {
     const auto id = static_cast<StepId>(steps.size());
-    Step& step = steps.emplace_back(
-        Step{.sources = sources_of(workload, given), .result = given.writes.front().tensor});
+    Step& step = steps.emplace_back(Step{.sources = sources_of(workload, given)});
     for (const TensorId source : step.sources) {
       step.bytes_read.push_back(static_cast<std::int64_t>(workload.tensors[source].size_bytes));
     }
@@ -138,6 +145,8 @@ Network::Network(const memory::Workload& workload, std::span<const ir::Value> va
         tensors[tensor].last_read = std::max(tensors[tensor].last_read, id);
       }
     }
+    if (given.is_fence) continue;
+    step.result = given.writes.front().tensor;
     if (workload.tensors[step.result].role != Role::State) tensors[step.result].writer = id;
     if (given.writes.size() > 1) step.scratch_bytes = tensors[scratch_namesake(id)].planned_bytes;
     step.is_reshape =
@@ -174,7 +183,7 @@ double Network::cycles_of(StepId id) const {
 
 std::vector<Traffic> Network::traffic_of(StepId id) const {
   const Step& step = steps[id];
-  if (step.is_reshape) return {};
+  if (step.is_reshape || workload.steps[id].is_fence) return {};
   const auto size_of = [&](TensorId tensor) {
     return static_cast<std::int64_t>(workload.tensors[tensor].size_bytes);
   };

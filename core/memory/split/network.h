@@ -51,7 +51,7 @@ struct Network {
     std::optional<Stage> stage;            // Absent if it only runs whole.
     std::vector<TensorId> sources;         // What it reads, once each, less the constants.
     std::vector<std::int64_t> bytes_read;  // Of each of those.
-    TensorId result = 0;
+    TensorId result = 0;                   // Means nothing for a fence.
     std::int64_t scratch_bytes = 0;
     bool is_reshape = false;
     Load before;  // Alive when it starts.

@@ -30,7 +30,8 @@ paddock_status_t to_status(Defect defect) {
 
 paddock_status_t to_status(reference::Status status) {
   switch (status) {
-    case reference::Status::Ok: return PADDOCK_OK;
+    case reference::Status::Ok:
+    case reference::Status::Jumps: return PADDOCK_OK;
     case reference::Status::IndexOutOfRange: return PADDOCK_INDEX_OUT_OF_RANGE;
     case reference::Status::DivisionByZero: return PADDOCK_DIVISION_BY_ZERO;
     case reference::Status::BeyondInt32: return PADDOCK_INTEGER_OVERFLOW;
@@ -107,11 +108,8 @@ paddock_status_t paddock_run(const paddock_model_t* model) {
     if (model->arenas[index] == nullptr) return PADDOCK_MISSING_BUFFER;
   }
   const Executor executor = executor_of(model);
-  for (const Step& step : payload.steps()) {
-    const reference::Status status = executor.run(step);
-    if (status != reference::Status::Ok) return to_status(status);
-  }
-  return PADDOCK_OK;
+  const std::span<const Step> steps = payload.steps();
+  return to_status(executor.infer([&](std::uint32_t index) { return executor.run(steps[index]); }));
 }
 
 const char* paddock_status_text(paddock_status_t status) {

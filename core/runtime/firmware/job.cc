@@ -126,15 +126,24 @@ void announce_step(std::uint32_t step) {
   mailbox().model.timed_function =
       costs == nullptr ? 0 : reinterpret_cast<std::uintptr_t>(Timed::run) & ~kThumbBit;
   const auto steps = payload.steps();
-  for (std::uint32_t index = 0; index < steps.size(); ++index) {
+  auto* runs = in_mailbox<std::uint32_t>(mailbox().request.runs_offset);
+  if (costs != nullptr) {
+    ++mailbox().model.inference;
+    std::fill_n(costs, steps.size(), Cost{});
+    std::fill_n(runs, steps.size(), 0);
+  }
+  const Status status = executor.infer([&](std::uint32_t index) {
     announce_step(index);
     Timed timed{.executor = executor, .step = steps[index]};
     const Cost cost = cost_of(Timed::run, &timed);
-    if (timed.status != Status::Ok) {
-      finish(Verdict::KernelFailed, static_cast<std::uint32_t>(timed.status));
+    if (costs != nullptr) {
+      costs[index].instructions += cost.instructions;
+      costs[index].cycles += cost.cycles;
+      ++runs[index];
     }
-    if (costs != nullptr) costs[index] = cost;
-  }
+    return timed.status;
+  });
+  if (status != Status::Ok) finish(Verdict::KernelFailed, static_cast<std::uint32_t>(status));
   announce_step(Response::kNoStep);
 }
 

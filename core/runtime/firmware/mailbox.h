@@ -7,7 +7,7 @@
 
 namespace paddock::firmware {
 
-inline constexpr std::uint32_t kMailboxMagic = 0x344A'4450;  // "PDJ4"; the digit is the version.
+inline constexpr std::uint32_t kMailboxMagic = 0x354A'4450;  // "PDJ5"; the digit is the version.
 
 // What QEMU's machine offers for counting instructions. On a board, both are 0.
 struct EmulatedClock {
@@ -28,8 +28,9 @@ struct Request {
   std::uint32_t payload_size = 0;
   std::uint32_t inputs_offset = 0;
   std::uint32_t outputs_offset = 0;
-  std::uint32_t costs_offset = 0;     // A Cost for each step of each repeat.
+  std::uint32_t costs_offset = 0;     // A Cost for all runs of each step, in each repeat.
   std::uint32_t observed_offset = 0;  // A uint32 for each arena: its high-water mark.
+  std::uint32_t runs_offset = 0;      // A uint32 for each step: how often the first call ran it.
 };
 
 // Instructions are counted with an EmulatedClock, and otherwise cycles, by the core's own counter.
@@ -78,6 +79,7 @@ struct CycleModel {
 
   // Each call of the function at this address is timed as Response::step. Zero for none.
   std::uint32_t timed_function = 0;
+  std::uint32_t inference = 0;     // When this changes, the steps' times start again from zero.
   std::array<Memory, 9> memories;  // By mem_id. Where two hold an address, the later one counts.
 };
 

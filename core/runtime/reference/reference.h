@@ -82,7 +82,14 @@ enum class Family : uint8_t { Unary, Binary, Conversion, Convolution, Image, Red
 Family family_of(Opcode opcode);
 
 // What can go wrong with the data. After a fault, the output holds nothing of use.
-enum class Status : uint8_t { Ok, IndexOutOfRange, DivisionByZero, BeyondInt32, UnknownKernel };
+enum class Status : uint8_t {
+  Ok,
+  IndexOutOfRange,
+  DivisionByZero,
+  BeyondInt32,
+  UnknownKernel,
+  Jumps,  // No fault: see control_flow.h.
+};
 
 struct Call {
   Opcode opcode;

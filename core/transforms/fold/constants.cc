@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/ir/aten/build.h"
+#include "core/ir/control/ops.h"
 #include "core/transforms/fold/rewrites.h"
 #include "core/transforms/lower/lower.h"
 
@@ -20,7 +21,8 @@ bool is_known(Value node) { return lower::is_real_constant(node) || node.type().
 
 Value evaluate_constant(Value node, const Uses&) {
   if (lower::is_real_constant(node) || !std::ranges::all_of(node.operands(), is_known)) return {};
-  if (aten::only_for_io(node.dtype()) || lower::is_lowered(node)) return {};
+  if (aten::only_for_io(node.dtype()) || lower::is_lowered(node) || control::is_control(node))
+    return {};
   std::int64_t growth = node.type().size_bytes();
   for (const Value operand : node.operands()) growth -= operand.type().size_bytes();
   // A cast grows by a bounded factor, and weights that were stored as integers start with one.

@@ -5,6 +5,7 @@
 
 #include "core/eval/evaluator.h"
 #include "core/ir/aten/ops.h"
+#include "core/ir/control/ops.h"
 #include "core/transforms/lower/rules.h"
 
 namespace paddock::lower {
@@ -36,7 +37,7 @@ bool is_constant_expression(Value node) {
   for (Values pending{node}; !pending.empty();) {
     const Value next = pending.back();
     pending.pop_back();
-    if (next.is(ir::kInput) || seen.size() > kMaxVisits) return false;
+    if (next.is(ir::kInput) || control::is_control(next) || seen.size() > kMaxVisits) return false;
     if (!seen.insert(next.id()).second) continue;
     pending.insert(pending.end(), next.operands().begin(), next.operands().end());
   }

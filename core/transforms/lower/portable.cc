@@ -8,6 +8,7 @@
 
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/build.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/portable/kernels.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/ops.h"
@@ -236,8 +237,8 @@ bool is_boundary_conversion(Value node) {
 Value to_portable(Value node, const Values& operands) {
   if (is_real_constant(node)) return operands[0].graph().constant(evaluate(node));
   if (tosa::is_tosa(node)) return tosa_to_portable(node, operands);
-  if (is_lowered(node) || node.is(aten::kAlias) || node.is(aten::kBarrier) ||
-      is_boundary_conversion(node))
+  if (is_lowered(node) || control::is_control(node) || node.is(aten::kAlias) ||
+      node.is(aten::kBarrier) || is_boundary_conversion(node))
     return rule_for(node).plain(node, operands);
   return to_kernels(stock_form(node, operands));
 }

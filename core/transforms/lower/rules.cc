@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ir/control/ops.h"
+#include "core/ir/custom/custom.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/ops.h"
 #include "core/support/error.h"
@@ -15,13 +17,14 @@ const Rule& rule_for(ir::Value node) {
   static constexpr Rule kAsItIs{nullptr, [](ir::Value lowered, const ir::Values& operands) {
                                   return operands[0].graph().add_like(lowered, operands);
                                 }};
-  if (!node.operands().empty() && is_lowered(node)) return kAsItIs;
+  if (!node.operands().empty() && (is_lowered(node) || control::is_control(node))) return kAsItIs;
   for (const auto family : {quantization_rules, movement_rules, pointwise_rules, convolution_rules,
                             pooling_rules, reduction_rules}) {
     const std::span<const Rule> rules = family();
     const auto found = std::ranges::find(rules, &node.op(), &Rule::op);
     if (found != rules.end()) return *found;
   }
+  if (custom::is_custom(node)) return kAsItIs;
   throw internal_error("{} has no lowering", node.op().name);
 }
 

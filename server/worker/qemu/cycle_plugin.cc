@@ -37,6 +37,7 @@ struct {
   const firmware::Mailbox* mailbox = nullptr;
   timing::Tally* layer = nullptr;  // Null between layers.
   std::uint32_t return_address = 0;
+  std::uint32_t inference = 0;
 
   timing::CallStack* calls = nullptr;
   std::uint32_t idle_turns = 0;
@@ -80,7 +81,12 @@ void start_layer(const Block& caller) {
     plugin.simulator->set_ranges(std::move(ranges));
   }
   plugin.return_address = caller.end;
-  plugin.layer = &(plugin.data->rows()[step].own = {});
+  const std::uint32_t inference = plugin.mailbox->model.inference;
+  if (std::exchange(plugin.inference, inference) != inference) {
+    for (std::uint32_t row = 0; row < plugin.data->row_count; ++row)
+      plugin.data->rows()[row].own = {};
+  }
+  plugin.layer = &plugin.data->rows()[step].own;
 }
 
 void on_firmware_block(unsigned /*core*/, void* data) {

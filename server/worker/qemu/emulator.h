@@ -50,6 +50,7 @@ struct Measurements {
   // Of the first call: the sum over the layers, each of which includes the work of starting it.
   std::uint64_t instructions = 0;
   std::vector<std::uint64_t> layer_instructions;
+  std::vector<std::uint32_t> layer_runs;
   // For each repeat of that call, each layer's cycles by the core's own counter. QEMU has none,
   std::vector<std::vector<std::uint64_t>> repeat_cycles;
   std::vector<timing::Tally> modelled;     // and models those of each layer's last repeat.

@@ -64,7 +64,8 @@ std::expected<firmware::Request, Fault> lay_out(const Job& job, std::size_t capa
       .inputs_offset = reserve(calls * total_size(payload.inputs())),
       .outputs_offset = reserve(calls * total_size(payload.outputs())),
       .costs_offset = reserve(repeats * payload.steps().size() * sizeof(firmware::Cost)),
-      .observed_offset = reserve(payload.arenas().size() * sizeof(std::uint32_t))};
+      .observed_offset = reserve(payload.arenas().size() * sizeof(std::uint32_t)),
+      .runs_offset = reserve(payload.steps().size() * sizeof(std::uint32_t))};
   if (end > capacity) {
     return refuse(fmt::format("the device has no room for the model's data with the inputs and "
                               "outputs of {} call{}: they take {} bytes, and it has {}",
@@ -107,6 +108,7 @@ Measurements read_measurements(const Job& job, const firmware::Request& request,
   const std::size_t steps = payload.steps().size();
   const auto costs =
       read_array<firmware::Cost>(memory, request.costs_offset, request.repeats * steps);
+  result.layer_runs = read_array<std::uint32_t>(memory, request.runs_offset, steps);
   result.repeat_cycles.resize(request.repeats);
   for (std::size_t index = 0; index < costs.size(); ++index) {
     result.repeat_cycles[index / steps].push_back(costs[index].cycles);

@@ -65,6 +65,7 @@ split::StepPrice price_step(const UnplannedProgram& whole, memory::StepId id,
                             const Target& target) {
   const Rates& rates = rates_of(target);
   const memory::Step& step = whole.workload.steps[id];
+  if (step.is_fence) return {.call = kCopyCallCycles};
   const Routine& routine = whole.routines[id];
   const runtime::Kernel kernel = routine.calls.front().kernel;
   double constant_bytes = 0;
@@ -99,7 +100,10 @@ split::StepPrice price_step(const UnplannedProgram& whole, memory::StepId id,
 split::Prices estimate_prices(const UnplannedProgram& whole, const Target& target) {
   split::Prices prices{.copy_call = kCopyCallCycles, .copied_byte = rates_of(target).copied_byte};
   for (memory::StepId id = 0; id < whole.routines.size(); ++id) {
-    prices.steps.push_back(price_step(whole, id, target));
+    split::StepPrice& price = prices.steps.emplace_back(price_step(whole, id, target));
+    const auto runs =
+        static_cast<double>(whole.routines[id].layers.layers.front().runs.value_or(1));
+    for (double* part : {&price.work, &price.byte_read, &price.call}) *part *= runs;
   }
   price_memory(prices, target);
   return prices;

@@ -77,8 +77,11 @@ class Splitter {
     for (memory::Access& write : step.writes) write.tensor = home(write.tensor);
     for (TensorId& operand : step.in_place) operand = home(operand);
     for (memory::Overlap& overlap : step.overlaps) overlap.operand = home(overlap.operand);
-    for (Extent& operand : routine.calls.front().operands) operand.tensor = home(operand.tensor);
-    routine.layers = StepLayers::of(std::move(routine.layers.layers.front()), step);
+    for (Call& call : routine.calls) {
+      for (Extent& operand : call.operands) operand.tensor = home(operand.tensor);
+    }
+    for (LayerPort& read : routine.layers.reads) read.tensor = home(read.tensor);
+    for (LayerPort& write : routine.layers.writes) write.tensor = home(write.tensor);
   }
 
   void add_chain(const CompiledChain& compiled) {

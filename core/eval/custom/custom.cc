@@ -1,0 +1,14 @@
+#include "core/eval/custom/custom.h"
+
+#include "core/support/error.h"
+
+namespace paddock::eval {
+
+ir::Tensor evaluate_custom(ir::Value node, std::span<const ir::Tensor> operands) {
+  for (const CustomFamily family : std::initializer_list<CustomFamily>{}) {
+    if (std::optional<ir::Tensor> result = family(node, operands)) return *std::move(result);
+  }
+  throw internal_error("the host cannot evaluate {}", node.op().name);
+}
+
+}  // namespace paddock::eval
