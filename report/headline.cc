@@ -37,6 +37,7 @@ class Review {
   explicit Review(const v1::Report& report) : report_(report) {
     if (report.has_misfit()) return;
     review_run();
+    review_path();
     review_memory();
     review_inputs();
     review_compiler();
@@ -110,6 +111,20 @@ class Review {
                       ran_some ? fmt::format("the first {} of ", execution.target_calls()) : "",
                       counted(execution.calls(), "call")));
     }
+  }
+
+  void review_path() {
+    const auto limits_time = [](const v1::BudgetVerdict& budget) {
+      return budget.name() == "cycles" || budget.name() == "instructions" || budget.name() == "latency";
+    };
+    const auto skipped = std::ranges::count_if(report_.profile().layers(), [](const v1::Layer& layer) {
+      return layer.has_runs() && layer.runs() == 0;
+    });
+    if (skipped == 0 || std::ranges::none_of(report_.budgets(), limits_time)) return;
+    leave_open("timed on one path",
+               fmt::format("The timed call skipped {}, so another path may miss the budget. Put "
+                           "the slowest input first in {}.",
+                           counted(skipped, "layer"), option_ref("input", "FILE.npz")));
   }
 
   void review_memory() {

@@ -141,6 +141,8 @@ class ReportWriter {
     if (!profile_.layers().empty()) {
       summary.add("MACs", grouped(profile_.macs()), "counted from the graph");
     }
+    for (const char* label = "Path"; const std::string& sentence : profile_.path())
+      summary.add(std::exchange(label, ""), "", sentence);
   }
 
   void summarise_memory(Summary& summary) const {

@@ -33,6 +33,14 @@ TEST(Headline, ListsEachCheckWithItsData) {
                 "worst channel 22.0 dB."}));
 }
 
+TEST(Headline, SaysThatABudgetHoldsForOnePathAlone) {
+  const std::string run = "execution { driver: 'qemu' calls: 1 }  output_check { passed: true }"
+                          "profile { layers { runs: 1 } layers { runs: 0 } }";
+  EXPECT_EQ(verdict_on(run + "budgets { name: 'slow' }").status(), v1::Verdict::PASSED);
+  EXPECT_EQ(verdict_on(run + "budgets { name: 'cycles' }").headline(),
+            "PASS (with caveats): ran on QEMU, outputs checked; timed on one path");
+}
+
 TEST(Headline, OfAFailureClaimsNoCheckThatFailed) {
   const v1::Verdict verdict = verdict_on(R"(
       outcome: FAILED  failure { kind: OUTPUT_MISMATCH }

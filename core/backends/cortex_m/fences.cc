@@ -15,10 +15,6 @@ using control::Statement;
 using memory::TensorId;
 using runtime::Kernel;
 
-std::size_t construct_id(ir::Value owner) {
-  return (owner.is(control::kRepeat) ? owner.operand(0) : owner).id();
-}
-
 // The slots, and the tensors that the planner may make views of them.
 std::set<TensorId> possible_aliases(std::span<const TensorId> slots,
                                     std::span<const memory::Step> body) {
@@ -60,7 +56,7 @@ void Fences::add(const Statement& statement) {
 
   // Each fence of a construct may jump past the next, and the end of a loop past its start.
   const memory::StepId previous =
-      std::exchange(constructs_[construct_id(statement.node)].last_fence, id);
+      std::exchange(constructs_[control::construct_of(statement.node).id()].last_fence, id);
   if (statement.kind == Statement::Kind::If || statement.kind == Statement::Kind::Loop) return;
   jump_past(previous, id);
   if (statement.kind == Statement::Kind::Repeat) jump_past(id, previous);
@@ -68,7 +64,8 @@ void Fences::add(const Statement& statement) {
 
 TensorId Fences::source_of(ir::Value node) const {
   if (node.is(control::kLoop)) return constructs_.at(node.id()).counter;
-  return constructs_.at(construct_id(node.operand(0))).slots.at(control::slot_of(node));
+  return constructs_.at(control::construct_of(node.operand(0)).id())
+      .slots.at(control::slot_of(node));
 }
 
 void Fences::begin_branch(Fence& fence, ir::Value branch) {

@@ -147,4 +147,18 @@ std::vector<Statement> linearize(const Values& nodes, ir::Operands roots) {
   return statements;
 }
 
+std::vector<double> likely_runs(const ir::Graph& graph) {
+  std::vector<double> runs(graph.size(), 1);
+  std::vector<double> loops = {1};
+  for (const Statement& statement : linearize(graph.nodes(), graph.results())) {
+    if (statement.kind == Kind::Loop) {
+      const std::int64_t iterations = Loop(statement.node).iterations().value_or(1);
+      loops.push_back(loops.back() * static_cast<double>(iterations));
+    }
+    if (statement.kind == Kind::Repeat) loops.pop_back();
+    runs[statement.node.id()] = loops.back();
+  }
+  return runs;
+}
+
 }  // namespace paddock::control

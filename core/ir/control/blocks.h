@@ -46,4 +46,7 @@ class OpenLoops {
 // outside all blocks. Within a block, nodes keep their order.
 std::vector<Statement> linearize(const ir::Values& nodes, ir::Operands roots);
 
+// By node id, how often a call runs it. Where the data decide, that counts as once.
+std::vector<double> likely_runs(const ir::Graph& graph);
+
 }  // namespace paddock::control

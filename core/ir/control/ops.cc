@@ -96,6 +96,14 @@ Value result(Value owner, std::size_t slot, const Type& type) {
 
 std::size_t slot_of(Value result) { return result.attributes().integer("slot"); }
 
+std::optional<std::size_t> slot_filled_by(Value owner, std::size_t operand) {
+  const std::size_t first = owner.is(kRepeat) ? 2 : 1;
+  if (operand < first) return std::nullopt;
+  return owner.is(kBranch) ? (operand - first) % (owner.operands().size() / 2) : operand - first;
+}
+
+Value construct_of(Value owner) { return owner.is(kRepeat) ? owner.operand(0) : owner; }
+
 Slots::Slots(const Values& nodes) {
   for (const Value node : nodes) {
     if (node.is(kRepeat)) repeats_[node.operand(0).id()] = node;

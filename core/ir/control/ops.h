@@ -61,6 +61,10 @@ struct Loop {
 
 Value result(Value owner, std::size_t slot, const ir::Type& type);
 std::size_t slot_of(Value result);
+// The slot to which a kBranch, kLoop or kRepeat writes one of its operands.
+std::optional<std::size_t> slot_filled_by(Value owner, std::size_t operand);
+// Both ends of a loop have the same slots, and go by the kLoop.
+Value construct_of(Value owner);
 
 // Follows values through slots. The start of a loop does not know its end, so this finds them all.
 class Slots {

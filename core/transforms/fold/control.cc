@@ -94,11 +94,10 @@ std::optional<ir::Graph> without_unread_slots(const ir::Graph& graph,
       return control::result(operands[0], slot, node.type());
     }
     if (!has_unread(node)) return target.add_like(node, std::move(operands));
-    const std::size_t first = node.is(control::kBranch) ? 1 : 2;
     Values kept;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (i < first || needed[node.id()].contains((i - first) % slot_count(node)))
-        kept.push_back(operands[i]);
+      const std::optional<std::size_t> slot = control::slot_filled_by(node, i);
+      if (!slot || needed[node.id()].contains(*slot)) kept.push_back(operands[i]);
     }
     return target.add_like(node, std::move(kept));
   };

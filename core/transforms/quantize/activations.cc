@@ -6,6 +6,7 @@
 
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/build.h"
+#include "core/ir/control/ops.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/powers.h"
 #include "core/transforms/quantize/histogram.h"
@@ -109,7 +110,8 @@ void Activations::place(bool copies_inputs) {
         must_be_stored(node) || (operation.kind == Kind::Movement && !has_stored_operand &&
                                  is_due[operation.reads[0].id()]);
     const bool stays_as_given =
-        node.is(ir::kInput) && (copies_inputs || !is_among(node, graph().inputs()));
+        node.is(control::kResult) ||
+        (node.is(ir::kInput) && (copies_inputs || !is_among(node, graph().inputs())));
     const bool may_wait =
         operation.readers.size() == 1 && !operation.is_output && !operation.is_next_state &&
         !stays_as_given && !needs_stored(operation.readers[0], node) &&
@@ -126,6 +128,7 @@ void Activations::store(Value node) {
     const Operation& operation = operations_[part];
     if (part.is(ir::kInput))
       (is_among(part, graph().inputs()) ? activation.is_input : activation.is_state) = true;
+    if (part.is(control::kResult)) activation.is_state = true;
     for (const Value read : operation.reads) {
       if (const std::optional<std::size_t> source = storage_of(read)) {
         activation.sources.push_back(*source);

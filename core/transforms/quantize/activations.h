@@ -19,7 +19,7 @@ struct Activation {
   ir::Values readers;                // The operations that read it, however it was moved.
   bool is_input = false;
   bool is_output = false;
-  bool is_state = false;  // A state's value before or after a call.
+  bool is_state = false;  // It is written to, or read from, a state or a slot.
   // A copy of its one source that only layers read, since they may do with less precision.
   bool is_layer_copy = false;
 

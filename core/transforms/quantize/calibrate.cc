@@ -1,5 +1,6 @@
 #include "core/transforms/quantize/calibrate.h"
 
+#include "core/ir/control/blocks.h"
 #include "core/support/error.h"
 #include "core/support/parallel.h"
 
@@ -18,11 +19,13 @@ std::vector<WeightUses> find_weight_uses(const Operations& operations, std::int6
     if (has_weights(node) && node.operand(1).is(ir::kConstant))
       layers_by_weights[node.operand(1).id()].push_back(node);
   }
+  const std::vector<double> runs = control::likely_runs(operations.graph());
   std::vector<WeightUses> uses;
   for (auto& [id, layers] : layers_by_weights) {
     const ir::Value first = layers.front();
     std::erase_if(layers, [&](ir::Value layer) { return !PatchMoments::are_alike(first, layer); });
-    uses.push_back({layers, PatchMoments(first, samples * std::ssize(layers))});
+    const auto repeats = static_cast<std::int64_t>(runs[first.operand(0).id()]);
+    uses.push_back({layers, PatchMoments(first, samples * std::ssize(layers) * repeats)});
   }
   return uses;
 }
@@ -55,13 +58,25 @@ Calibration::Calibration(ir::Graph prepared, const Samples& samples, Ranges rang
       histograms(activations.size()) {
   std::vector<WeightUses> uses =
       find_weight_uses(operations, static_cast<std::int64_t>(samples.calibrating()));
+  std::vector<bool> is_reached(activations.size());
   model.visit(samples, [&](const FloatModel::Trace& trace) {
-    for (std::size_t i = 0; i < histograms.size(); ++i)
-      histograms[i].add_sample(trace[activations[i].node].as<float>());
+    for (std::size_t i = 0; i < histograms.size(); ++i) {
+      for (const ir::Tensor& value : trace[activations[i].node]) {
+        histograms[i].add_sample(value.as<float>());
+        is_reached[i] = true;
+      }
+    }
     for (auto& [layers, moments] : uses) {
-      for (const ir::Value layer : layers) moments.add(layer, trace[layer.operand(0)]);
+      for (const ir::Value layer : layers) {
+        for (const ir::Tensor& value : trace[layer.operand(0)]) moments.add(layer, value);
+      }
     }
   });
+  if (const auto missed = std::ranges::find(is_reached, false); missed != is_reached.end()) {
+    throw bad_input("no calibration sample reaches this part of a branch or a loop")
+        .at(to_string(activations[missed - is_reached.begin()].producer.origin()))
+        .remedy("Its range is unknown, so add several samples that take this path.");
+  }
   scales = choose_scales(activations, histograms, ranges, limits);
   weights = round_all_weights(uses);
   for (WeightUses& use : uses)

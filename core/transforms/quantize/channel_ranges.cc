@@ -28,10 +28,12 @@ class RangeCollector {
 
   void add_sample(const FloatModel::Trace& trace) {
     std::vector<Interval> own(seen_.size(), Interval::empty());
-    for_each_run(trace[node_].as<float>(), node_.shape(), axis_,
-                 [&](std::int64_t index, std::span<const float> run) {
-                   own[index] = own[index].hull(finite_hull(run));
-                 });
+    for (const ir::Tensor& value : trace[node_]) {
+      for_each_run(value.as<float>(), node_.shape(), axis_,
+                   [&](std::int64_t index, std::span<const float> run) {
+                     own[index] = own[index].hull(finite_hull(run));
+                   });
+    }
     for (std::size_t i = 0; i < own.size(); ++i) {
       if (own[i].width() < 0) continue;
       seen_[i] = seen_[i].hull(own[i]);

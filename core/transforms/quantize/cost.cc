@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/ir/aten/ops.h"
+#include "core/ir/control/blocks.h"
 #include "core/transforms/quantize/postprocessing.h"
 #include "core/transforms/quantize/scales.h"
 
@@ -52,10 +53,12 @@ CostModel::CostModel(const Activations& activations, const Limits& limits)
     : activations_(activations) {
   const Operations& operations = activations.operations();
   const std::vector<Stage> stages = find_stages(operations);
+  const std::vector<double> runs = control::likely_runs(activations.graph());
   std::set<std::size_t> counted_weights;
   for (const Activation& activation : activations) {
     Work& work = work_.emplace_back();
     work.sources = activation.sources;
+    work.runs = runs[activation.node.id()];
     work.elements = static_cast<double>(activation.node.type().elements());
     work.is_last = !limits.io && stages[activation.node.id()] != Stage::Network;
     for (const ir::Value node : activation.operations) {
@@ -117,14 +120,15 @@ Cost CostModel::operator()(const Precisions& precisions) const {
     const Rates& rates = is_float && work.is_last ? kRatesOfLastFloats : rates_of(widest);
     const Rates& layer_rates = is_float ? rates : rates_of(read);
     const bool is_one_lookup = !work.inner.empty() && read == Precision::Int8 && !is_float;
-    cost.cycles +=
+    double cycles =
         work.macs * layer_rates.per_mac + work.layer_elements * layer_rates.per_layer_element;
-    cost.cycles += is_one_lookup ? work.elements * kPerLookup
-                                 : work.arithmetic_elements * rates.per_arithmetic_element +
-                                       work.table_elements * rates.per_table_element;
+    cycles += is_one_lookup ? work.elements * kPerLookup
+                            : work.arithmetic_elements * rates.per_arithmetic_element +
+                                  work.table_elements * rates.per_table_element;
     if (read == Precision::Int8 && widest == Precision::Int16)
-      cost.cycles += work.layer_elements * kPerConversion;
-    if (activation.is_layer_copy) cost.cycles += work.elements * kPerConversion;
+      cycles += work.layer_elements * kPerConversion;
+    if (activation.is_layer_copy) cycles += work.elements * kPerConversion;
+    cost.cycles += cycles * work.runs;
     cost.weight_bytes += work.weights * rates.weight_bytes;
     cost.ram_bytes = std::max(cost.ram_bytes, bytes);
   }

@@ -35,6 +35,7 @@ class CostModel {
     std::vector<std::size_t> sources;
     std::vector<std::size_t> inner;  // Activations whose work this has taken over.
     bool is_taken_over = false;
+    double runs = 1;
     double elements = 0;
     double arithmetic_elements = 0;
     double table_elements = 0;

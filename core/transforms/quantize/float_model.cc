@@ -7,6 +7,8 @@
 #include "core/eval/evaluator.h"
 #include "core/eval/vectors.h"
 #include "core/ir/aten/barrier.h"
+#include "core/ir/control/blocks.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/rewrite.h"
 #include "core/support/parallel.h"
 #include "core/transforms/lower/lower.h"
@@ -24,11 +26,17 @@ Value copy_node(Value node, const ir::Values& operands) {
   return operands[0].graph().add_like(node, operands);
 }
 
-// Makes the nodes outputs, so that they can be found again after lowering.
-ir::Graph lower_with_outputs(const ir::Graph& graph, const ir::Values& nodes) {
+ir::Graph lower_all(const ir::Graph& graph, ir::Counterparts& images) {
+  const lower::Fallback fallback{stays_in_aten, copy_node};
+  if (control::has_control_flow(graph)) return lower::to_tosa(graph, fallback, {}, &images);
+  // As outputs, all nodes stay, even where lowering sees through one.
   std::vector<ir::Port> outputs = graph.outputs();
-  for (const Value node : nodes) outputs.push_back({"", node});
-  return lower::to_tosa(ir::with_ports(graph, graph.inputs(), outputs), {stays_in_aten, copy_node});
+  for (const Value node : graph.nodes()) outputs.push_back({"", node});
+  ir::Graph lowered = lower::to_tosa(ir::with_ports(graph, graph.inputs(), outputs), fallback);
+  images.resize(graph.size());
+  for (std::size_t output = graph.outputs().size(); const Value node : graph.nodes())
+    images[node.id()] = lowered.outputs()[output++].value;
+  return lowered;
 }
 
 PADDOCK_WIDEST_VECTORS void round_all(std::span<const float> reals, float scale, float least,
@@ -47,11 +55,12 @@ FloatModel::Trace::Trace(const FloatModel& model, const Trace* unchanged)
     : model_(&model), unchanged_(unchanged), values_(model.lowered_.size()) {}
 
 const Tensor& FloatModel::Trace::lowered(Value node) const {
-  return values_[node.id()] ? *values_[node.id()] : unchanged_->lowered(node);
+  return values_[node.id()].empty() ? unchanged_->lowered(node) : values_[node.id()].back();
 }
 
-const Tensor& FloatModel::Trace::operator[](Value node) const {
-  return lowered(model_->images_[node.id()]);
+std::span<const Tensor> FloatModel::Trace::operator[](Value node) const {
+  const std::vector<Tensor>& own = values_[model_->images_[node.id()].id()];
+  return own.empty() && unchanged_ != nullptr ? (*unchanged_)[node] : own;
 }
 
 std::vector<Tensor> FloatModel::Trace::outputs() const {
@@ -68,17 +77,23 @@ FloatModel::State FloatModel::Trace::next_state() const {
 }
 
 FloatModel::FloatModel(const ir::Graph& graph)
-    : lowered_(lower_with_outputs(graph, graph.nodes())),
+    : lowered_(lower_all(graph, images_)),
       nodes_(lowered_.nodes()),
-      images_(graph.size()),
       outputs_(graph.outputs().size()) {
   constexpr double kWorkOfElement = 16;
   constexpr double kWorkOfNode = 20'000;
-  for (std::size_t output = outputs_; const Value node : graph.nodes()) {
-    images_[node.id()] = lowered_.outputs()[output++].value;
-    work_ += count_macs(node) + kWorkOfElement * static_cast<double>(node.type().elements());
-    if (!node.is(ir::kConstant)) work_ += kWorkOfNode;
+  const std::vector<double> runs = control::likely_runs(graph);
+  for (const Value node : graph.nodes()) {
+    const auto elements = static_cast<double>(node.type().elements());
+    work_ += runs[node.id()] * (count_macs(node) + kWorkOfElement * elements +
+                                (node.is(ir::kConstant) ? 0 : kWorkOfNode));
   }
+  const std::vector<double> lowered_runs = control::likely_runs(lowered_);
+  for (const Value node : nodes_) {
+    trace_bytes_ += lowered_runs[node.id()] * static_cast<double>(node.type().size_bytes());
+    if (node.operands().empty()) leaves_.push_back(node);
+  }
+  if (control::has_control_flow(lowered_)) schedule_.emplace(nodes_, leaves_, lowered_.results());
 }
 
 FloatModel::State FloatModel::initial_state() const {
@@ -90,7 +105,7 @@ FloatModel::State FloatModel::initial_state() const {
 FloatModel::Trace FloatModel::run(std::span<const Tensor> inputs, const State& state) const {
   Trace given(*this, nullptr);
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    given.values_[lowered_.inputs()[i].value.id()] = inputs[i];
+    given.values_[lowered_.inputs()[i].value.id()] = {inputs[i]};
   return compute(std::move(given), {}, state);
 }
 
@@ -101,21 +116,49 @@ FloatModel::Trace FloatModel::rerun(const Trace& unchanged, const Change& change
 
 FloatModel::Trace FloatModel::compute(Trace trace, const Change& change, const State& state) const {
   for (std::size_t i = 0; i < state.size(); ++i)
-    trace.values_[lowered_.states()[i].current.id()] = state[i];
-  const auto is_new = [&](Value node) { return trace.values_[node.id()].has_value(); };
+    trace.values_[lowered_.states()[i].current.id()] = {state[i]};
+  if (schedule_) return follow_control_flow(trace, change);
+
+  const auto is_new = [&](Value node) { return !trace.values_[node.id()].empty(); };
+  const auto is_edited = [&](Value node) {
+    return std::ranges::count(change, node,
+                              [&](const Edit& edit) { return images_[edit.node.id()]; }) > 0;
+  };
   std::vector<Tensor> operands;
   for (const Value node : nodes_) {
-    std::optional<Tensor>& value = trace.values_[node.id()];
-    if (!value && (trace.unchanged_ == nullptr || std::ranges::any_of(node.operands(), is_new))) {
+    std::vector<Tensor>& value = trace.values_[node.id()];
+    if (!is_new(node) &&
+        (trace.unchanged_ == nullptr || std::ranges::any_of(node.operands(), is_new))) {
       operands.clear();
       for (const Value operand : node.operands()) operands.push_back(trace.lowered(operand));
-      value = node.is(aten::kBarrier) ? operands[0] : eval::evaluate(node, operands);
+      value.push_back(node.is(aten::kBarrier) ? operands[0] : eval::evaluate(node, operands));
     }
-    for (const Edit& edit : change) {
-      if (images_[edit.node.id()] == node) value = edit.apply(trace.lowered(node));
-    }
+    if (!is_edited(node)) continue;
+    value = {trace.lowered(node)};
+    apply(change, node, value.back());
   }
   return trace;
+}
+
+// A change may lead along another path, so all is computed again.
+FloatModel::Trace FloatModel::follow_control_flow(const Trace& trace, const Change& change) const {
+  Trace whole(*this, nullptr);
+  const auto record = [&](Value node, std::span<const Tensor>, Tensor& value) {
+    apply(change, node, value);
+    whole.values_[node.id()].push_back(value);
+  };
+  std::vector<Tensor> given;
+  for (const Value leaf : leaves_)
+    record(leaf, {},
+           given.emplace_back(leaf.is(ir::kInput) ? trace.lowered(leaf) : *leaf.constant()));
+  schedule_->run(given, record);
+  return whole;
+}
+
+void FloatModel::apply(const Change& change, Value node, Tensor& value) const {
+  for (const Edit& edit : change) {
+    if (images_[edit.node.id()] == node) value = edit.apply(value);
+  }
 }
 
 void FloatModel::visit(const Calls& calls,
@@ -148,9 +191,7 @@ Calls FloatModel::outputs_of(const Calls& calls) const {
 }
 
 std::size_t FloatModel::threads() const {
-  std::uint64_t trace_bytes = 0;
-  for (const Value node : nodes_) trace_bytes += node.type().size_bytes();
-  return thread_count(2 * trace_bytes);
+  return thread_count(static_cast<std::uint64_t>(2 * trace_bytes_));
 }
 
 Tensor rounded(const Tensor& reals, const ir::Type& quantized) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "core/eval/schedule.h"
 #include "core/ir/graph.h"
 #include "core/transforms/quantize/samples.h"
 
@@ -27,7 +28,8 @@ class FloatModel {
   // All values of one call.
   class Trace {
    public:
-    const ir::Tensor& operator[](ir::Value node) const;
+    // Its value each time that it ran: none in a branch not taken, and many in a loop.
+    std::span<const ir::Tensor> operator[](ir::Value node) const;
     std::vector<ir::Tensor> outputs() const;
     State next_state() const;
 
@@ -38,7 +40,7 @@ class FloatModel {
 
     const FloatModel* model_;
     const Trace* unchanged_;  // Has the values that this one lacks.
-    std::vector<std::optional<ir::Tensor>> values_;
+    std::vector<std::vector<ir::Tensor>> values_;
   };
 
   explicit FloatModel(const ir::Graph& graph);
@@ -62,12 +64,17 @@ class FloatModel {
 
  private:
   Trace compute(Trace trace, const Change& change, const State& state) const;
+  Trace follow_control_flow(const Trace& trace, const Change& change) const;
+  void apply(const Change& change, ir::Value node, ir::Tensor& value) const;
 
+  ir::Values images_;  // By the id of an ATen node.
   ir::Graph lowered_;
   ir::Values nodes_;
-  ir::Values images_;  // By the id of an ATen node.
+  ir::Values leaves_;                       // Inputs, states and constants.
+  std::optional<eval::Schedule> schedule_;  // Only with control flow.
   std::size_t outputs_;
   double work_ = 0;
+  double trace_bytes_ = 0;
 };
 
 // Each value rounded to the nearest that a quantized type holds.

@@ -1,14 +1,19 @@
 #include "core/transforms/quantize/insert.h"
 
+#include <map>
+
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/build.h"
+#include "core/ir/control/ops.h"
 #include "core/support/error.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/powers.h"
+#include "core/transforms/quantize/handovers.h"
 
 namespace paddock::quantize {
 namespace {
 
+using control::construct_of;
 using ir::Dtype;
 using ir::Value;
 using ir::Values;
@@ -43,6 +48,12 @@ class Inserter {
     for (std::size_t i = 0; i < activations_.size(); ++i) {
       for (const Value node : activations_[i].operations)
         is_float_[node.id()] = computes_in_float(activations_, plan, i);
+    }
+    for (const Handover& handover : find_handovers(calibration.graph)) {
+      const Value first = handover.results.front();
+      if (first.is(control::kResult) && is_stored_as_integers(first))
+        slot_types_[{construct_of(first.operand(0)).id(), control::slot_of(first)}] =
+            stored_type(first);
     }
   }
 
@@ -128,6 +139,32 @@ class Inserter {
     return aten::retype(aten::quantize(image(state.next), stored_type(state.current)), {});
   }
 
+  // Null if the slot holds floats, or no floats at all.
+  const ir::Type* slot_type(Value owner, std::size_t slot) const {
+    const auto found = slot_types_.find({construct_of(owner).id(), slot});
+    return found == slot_types_.end() ? nullptr : &found->second;
+  }
+
+  Value read_slot(Value node) {
+    const Value owner = image(node.operand(0));
+    const std::size_t slot = control::slot_of(node);
+    const ir::Type* type = slot_type(node.operand(0), slot);
+    if (type == nullptr) return control::result(owner, slot, node.type());
+    return aten::dequantize(
+        aten::retype(control::result(owner, slot, {type->dtype, node.shape()}), *type));
+  }
+
+  Value fill_slots(Value owner) {
+    Values operands;
+    for (const Value source : owner.operands()) {
+      const std::optional<std::size_t> slot = control::slot_filled_by(owner, operands.size());
+      const ir::Type* type = slot ? slot_type(owner, *slot) : nullptr;
+      operands.push_back(type != nullptr ? aten::retype(aten::quantize(image(source), *type), {})
+                                         : image(source));
+    }
+    return graph_.add_like(owner, std::move(operands));
+  }
+
   // The node within its chain, where nothing is rounded.
   Value link(Value node) {
     Values operands;
@@ -142,6 +179,8 @@ class Inserter {
   Value translate(Value node) {
     const Operation& operation = operations_[node];
     if (node.is(aten::kBarrier)) return image(node.operand(0));
+    if (control::is_control(node))
+      return node.is(control::kResult) ? read_slot(node) : fill_slots(node);
     if (operation.kind == Kind::Table) return links_[node.id()];
     if (operation.kind == Kind::Layer && !is_float_[node.id()]) return layer(node);
     if (const Value pool = as_pool(node)) return pool;
@@ -226,6 +265,7 @@ class Inserter {
   const Plan& plan_;
   ir::Graph graph_;
   Values stored_;
+  std::map<std::pair<std::size_t, std::size_t>, ir::Type> slot_types_;  // By construct and slot.
   // The rest are by node id.
   Values images_;     // What other operations read.
   Values unrounded_;  // The same before it is stored.

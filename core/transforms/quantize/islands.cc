@@ -6,7 +6,10 @@
 
 #include "core/eval/evaluator.h"
 #include "core/ir/aten/ops.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/rewrite.h"
+#include "core/support/error.h"
+#include "core/support/option_ref.h"
 #include "core/transforms/fold/fold.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/lower.h"
@@ -147,6 +150,10 @@ bool has_islands(const ir::Graph& graph) {
 Result quantize_islands(const ir::Graph& graph, const Calls& samples, Options options,
                         Limits limits) {
   constexpr std::ptrdiff_t kMeasuredCalls = 16;
+  if (control::has_control_flow(graph)) {
+    throw unsupported("a partly quantized model with a branch or a loop cannot be calibrated")
+        .remedy(fmt::format("Give the float model, or leave out {}.", option_ref("calibration")));
+  }
   // These are about the model's own inputs and outputs.
   limits.io.reset();
   options.min_sqnr_db.reset();

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "core/ir/control/ops.h"
 #include "core/transforms/quantize/rounding.h"
 
 namespace paddock::quantize {
@@ -49,16 +50,30 @@ std::vector<Tally> tally_activations(const Calibration& calibration, const Quant
                                      const Calls& calls) {
   std::vector<Tally> tallies(quantized.stored.size());
   FloatModel::State state = calibration.model.initial_state();
-  const auto add_call = [&](std::size_t call, const std::vector<ir::Tensor>& results) {
+  // `stored(i)` has the values of activation i in the quantized model.
+  const auto add_call = [&](std::size_t call, const auto& stored) {
     const FloatModel::Trace trace = calibration.model.run(calls[call], state);
     if (calibration.model.has_state()) state = trace.next_state();
-    const std::span stored = std::span(results).last(tallies.size());
     for (std::size_t i = 0; i < tallies.size(); ++i) {
-      add_tensor(tallies[i], trace[calibration.activations[i].node], stored[i],
-                 quantized.stored[i].type(), calibration.scales[i].bounds.values);
+      const std::span<const ir::Tensor> reals = trace[calibration.activations[i].node];
+      for (std::size_t run = 0; run < std::min(reals.size(), stored(i).size()); ++run) {
+        add_tensor(tallies[i], reals[run], stored(i)[run], quantized.stored[i].type(),
+                   calibration.scales[i].bounds.values);
+      }
     }
   };
-  run_quantized(quantized.graph, calibration.limits, calls, quantized.stored, add_call);
+  if (control::has_control_flow(quantized.graph)) {
+    // A value inside a loop cannot be made an output, so the graph is traced as it stands.
+    FloatModel(quantized.graph).visit(calls, [&](std::size_t call, const FloatModel::Trace& trace) {
+      add_call(call, [&](std::size_t i) { return trace[quantized.stored[i]]; });
+    });
+    return tallies;
+  }
+  run_quantized(quantized.graph, calibration.limits, calls, quantized.stored,
+                [&](std::size_t call, const std::vector<ir::Tensor>& results) {
+                  const std::span stored = std::span(results).last(tallies.size());
+                  add_call(call, [&](std::size_t i) { return stored.subspan(i, 1); });
+                });
   return tallies;
 }
 

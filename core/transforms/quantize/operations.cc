@@ -5,6 +5,7 @@
 
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/build.h"
+#include "core/ir/control/ops.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/powers.h"
 #include "core/transforms/quantize/sensitive.h"
@@ -15,6 +16,7 @@ namespace {
 using namespace aten;  // NOLINT(google-build-using-namespace): lists of operators.
 
 Kind kind_of(Value node) {
+  if (control::is_control(node)) return is_activation(node) ? Kind::Source : Kind::None;
   if (node.dtype() != Dtype::Float32)
     return std::ranges::any_of(node.operands(), is_activation) ? Kind::Arithmetic : Kind::None;
   if (node.is(ir::kConstant)) return Kind::None;
@@ -119,6 +121,7 @@ Operation Operations::operation_of(Value node) const {
   if (node.dtype() == Dtype::Float32 && chains_[node.id()].needs_table)
     return {Kind::Table, {argument(node)}};
   Operation operation{kind_of(node)};
+  if (control::is_control(node)) return operation;
   const Value inverse = inverse_in(node);
   const std::optional<lower::Power> power = lower::as_power(node);
   for (Value operand : node.operands()) {
@@ -134,6 +137,9 @@ void Operations::find_operations(const Values& all) {
   std::vector<bool> is_needed(graph_.size());
   for (const ir::Port& output : graph_.outputs()) operations_[output.value.id()].is_output = true;
   for (const ir::State& state : graph_.states()) operations_[state.next.id()].is_next_state = true;
+  for (const Value node : all | std::views::filter(control::is_control)) {
+    for (const Value source : node.operands()) operations_[source.id()].is_next_state = true;
+  }
   nodes_.clear();
   for (const Value node : std::views::reverse(all)) {
     Operation& operation = operations_[node.id()];

@@ -11,7 +11,7 @@ namespace paddock::quantize {
 
 enum class Kind : std::uint8_t {
   None,        // A constant, a node inside an operation, or one that has nothing to do with floats.
-  Source,      // An input, a state, or a conversion to float.
+  Source,      // An input, a state, a slot, or a conversion to float.
   Layer,       // A convolution, a matrix product or a pool.
   Movement,    // Moves, picks or clamps elements, and so commutes with quantization.
   Table,       // A pointwise function of one tensor.
@@ -23,8 +23,8 @@ struct Operation {
   ir::Values reads;    // Float tensors other than constants; twice if it reads one twice.
   ir::Values readers;  // Likewise.
   bool is_output = false;
-  bool is_next_state = false;
-  bool feeds_layer = false;  // Directly or through movement.
+  bool is_next_state = false;  // Or it is written to a slot of a branch or a loop.
+  bool feeds_layer = false;    // Directly or through movement.
   // Part of a softmax, a norm or a recurrent cell: see sensitive.h.
   bool is_sensitive = false;
 };

@@ -6,6 +6,7 @@
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/ops.h"
 #include "core/transforms/lower/powers.h"
+#include "core/transforms/quantize/handovers.h"
 
 namespace paddock::quantize {
 namespace {
@@ -33,7 +34,9 @@ std::vector<bool> find_residuals(const ir::Graph& graph, const ir::Values& nodes
 std::vector<bool> find_postprocessing(const ir::Graph& graph, const ir::Values& nodes,
                                       const std::vector<bool>& is_residual) {
   std::vector<bool> is_inside(graph.size());
-  for (const ir::State& state : graph.states()) is_inside[state.next.id()] = true;
+  for (const Handover& handover : find_handovers(graph)) {
+    if (handover.recurs) is_inside[handover.sources.back().id()] = true;
+  }
   for (const ir::Value node : std::views::reverse(nodes)) {
     if (!is_inside[node.id()] && (!is_layer(node) || is_residual[node.id()])) continue;
     for (const ir::Value operand : node.operands()) is_inside[operand.id()] = true;

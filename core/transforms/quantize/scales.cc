@@ -5,7 +5,9 @@
 #include "core/ir/aten/ops.h"
 #include "core/support/error.h"
 #include "core/transforms/lower/constants.h"
+#include "core/transforms/quantize/channel_ranges.h"
 #include "core/transforms/quantize/functions.h"
+#include "core/transforms/quantize/handovers.h"
 #include "core/transforms/quantize/indices.h"
 #include "core/transforms/quantize/postprocessing.h"
 
@@ -71,7 +73,7 @@ class ScaleChooser {
     const std::size_t count = activations_.size();
     for (std::size_t i = 0; i < count; ++i) scales_.push_back(own_scales(i));
     for (std::size_t i = count; i-- > 0;) share_with_parts(i);
-    for (const ir::State& state : activations_.graph().states()) share_with_state(state);
+    for (const Handover& handover : find_handovers(activations_.graph())) share_across(handover);
     for (std::size_t i = 0; i < count; ++i) {
       follow_factor(i);
       // A copy at the precision of its source takes the same scale, and so costs nothing.
@@ -186,15 +188,30 @@ class ScaleChooser {
   }
 
   // A state and its next value share a scale, or values that it carries would be rounded at every
-  // call.
-  void share_with_state(const ir::State& state) {
-    const std::optional<std::size_t> current = activations_.storage_of(state.current);
-    const std::optional<std::size_t> next = activations_.storage_of(state.next);
-    if (!current || !next) return;
-    const Interval all = seen_[*current].extent().hull(seen_[*next].extent());
-    if (seen_[*next].extent().contains(all)) return adopt(*current, *next);
-    scales_[*current].int8 = type_covering(all, Dtype::Int8);
-    scales_[*current].int16 = type_covering({0, kHeadroom * all.magnitude()}, Dtype::Int16);
+  // call. So do the two ends of a slot.
+  void share_across(const Handover& handover) {
+    Interval all{0, 0};
+    for (const ir::Values* ends : {&handover.sources, &handover.results}) {
+      for (const Value end : *ends) {
+        if (const std::optional<std::size_t> index = activations_.storage_of(end))
+          all = all.hull(seen_[*index].extent());
+      }
+    }
+    const std::optional<std::size_t> next = activations_.storage_of(handover.sources.back());
+    if (!next && handover.sources.size() == 1) return;
+    for (const Value source : handover.sources) {
+      if (const ir::Tensor* data = source.constant())
+        all = all.hull(finite_hull(data->as<float>()));
+    }
+    for (const Value result : handover.results) {
+      const std::size_t index = activations_.storage_of(result).value();
+      if (next && seen_[*next].extent().contains(all)) {
+        adopt(index, *next);
+        continue;
+      }
+      scales_[index].int8 = type_covering(all, Dtype::Int8);
+      scales_[index].int16 = type_covering({0, kHeadroom * all.magnitude()}, Dtype::Int16);
+    }
   }
 
   // A product with a number keeps its operand's integers, and costs nothing.

@@ -5,6 +5,7 @@
 #include "core/ir/aten/ops.h"
 #include "core/support/disjoint_sets.h"
 #include "core/transforms/lower/powers.h"
+#include "core/transforms/quantize/handovers.h"
 
 namespace paddock::quantize {
 namespace {
@@ -51,13 +52,14 @@ std::vector<bool> find_sensitive_regions(const Operations& operations) {
         is_magnitude(node, operations, depths))
       seeds.push_back(node);
   }
-  for (const ir::State& state : graph.states()) {
-    if (!is_activation(state.current)) continue;
+  for (const auto& [sources, results, recurs] : find_handovers(graph)) {
+    if (!recurs) continue;
     // Errors add up in a state that is computed from itself.
-    if (regions.find(state.current.id()) == regions.find(state.next.id()) &&
-        !operations[state.current].feeds_layer)
-      seeds.push_back(state.current);
-    regions.join(state.current.id(), state.next.id());
+    const ir::Value current = results.front();
+    const ir::Value next = sources.back();
+    if (regions.find(current.id()) == regions.find(next.id()) && !operations[current].feeds_layer)
+      seeds.push_back(current);
+    regions.join(current.id(), next.id());
   }
 
   std::vector<bool> is_seeded(graph.size());

@@ -37,6 +37,9 @@ function columnsOf({ steps, unit, total, highest }: Costs): SortableColumn<Step>
     sourceColumn(),
     share,
     ...figures,
+    ...(steps.some((step) => step.runs !== undefined)
+      ? [{ ...numberColumn<Step>("runs", "Runs", (step) => step.runs, count), minor: true }]
+      : []),
     ...(steps.some((step) => waitsText(step.split)) ? [waitsColumn<Step>()] : []),
   ];
 }

@@ -104,6 +104,7 @@ function SpeedTile({ profile, advice }: { profile: Profile; advice: string }) {
     ["Waiting for", waitsText(profile.split)],
     ["Instructions", instructions !== undefined && count(instructions)],
     ["MACs", profile.macs > 0 && count(profile.macs)],
+    ["Path", profile.path.length > 0 && profile.path.join(" ")],
   ];
   if (cycles === undefined || cycleSource === "UNAVAILABLE") {
     return (
