@@ -56,6 +56,8 @@ struct Backend {
   std::string_view name;  // Of its rewrites' stages.
   const TargetKind* serves = nullptr;
   bool has_delegate = true;  // Otherwise every node goes to portable kernels.
+  // A sequence of more steps is a loop. A delegate has none, and must be called once a step.
+  std::int64_t most_unrolled = 4096;
   // Turns off what the target's TOSA specification allows but its hardware lacks.
   void (*restrict_arithmetic)(quantize::Limits&, const Target&) = nullptr;
   Rewrite before_layout = nullptr;

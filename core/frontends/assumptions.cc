@@ -5,6 +5,7 @@
 #include <numbers>
 #include <unordered_set>
 
+#include "core/ir/control/ops.h"
 #include "core/ir/rewrite.h"
 #include "core/support/error.h"
 #include "core/transforms/lower/constants.h"
@@ -18,9 +19,16 @@ using ir::Value;
 Value input_behind(Value x) {
   static constexpr std::array kPicking{&aten::kView, &aten::kPermute, &aten::kSlice,
                                        &aten::kFlip, &aten::kRepeat,  &aten::kToCopy,
-                                       &aten::kAmax, &aten::kAmin};
+                                       &aten::kAmax, &aten::kAmin,    &aten::kIndexSelect};
   while (std::ranges::count(kPicking, &x.op()) != 0) x = x.operand(0);
   return x.is(ir::kInput) ? x : Value{};
+}
+
+// What a branch or a loop checks where it runs.
+ir::Values checked_inside(Value result) {
+  const Value owner = result.operand(0);
+  if (owner.is(control::kLoop)) return {};
+  return control::Slots({owner}).sources_of(result);
 }
 
 class RangeFinder {
@@ -35,6 +43,8 @@ class RangeFinder {
       while (next.is(aten::kView)) next = next.operand(0);
       if (next.is(aten::kLogicalAnd) && budget_-- > 0)
         pending.insert(pending.end(), next.operands().begin(), next.operands().end());
+      if (next.is(control::kResult) && budget_-- > 0)
+        std::ranges::copy(checked_inside(next), std::back_inserter(pending));
       if (next.is(aten::kGe) || next.is(aten::kGt))
         learn_order(next.operand(0), next.operand(1), next.is(aten::kGt) ? 1 : 0);
       if (next.is(aten::kEq)) learn_equality(next.operand(0), next.operand(1));

@@ -14,11 +14,14 @@
 
 namespace paddock {
 
-// What fixes dynamic dimensions: `shapes`, or else the shapes of `inputs`. Both go by an input's
-// name or position.
 struct ImportOptions {
+  // What fixes dynamic dimensions: `shapes`, or else the shapes of `inputs`. Both go by an input's
+  // name, or by its position among those that are no state.
   std::map<std::string, ir::Shape> shapes;
   Arrays inputs;
+  // For an input, the output that is to be fed back to it. See fed_back.h.
+  std::map<std::string, std::string> states;
+  std::int64_t most_unrolled = 0;  // A sequence of more steps is a loop.
 };
 
 struct ImportedModel {

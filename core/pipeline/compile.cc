@@ -4,6 +4,7 @@
 
 #include "core/backends/refused.h"
 #include "core/data/bulk.h"
+#include "core/frontends/fed_back.h"
 #include "core/ir/text.h"
 #include "core/ir/tosa/spec.h"
 #include "core/ir/verify.h"
@@ -37,7 +38,9 @@ class Pipeline {
     check_weights_request(options_, data);
     const Frontend& frontend = frontend_for(model);
     if (frontend.gives == OperatorSet::Tosa) refuse_what_needs_aten(frontend, data);
-    ImportedModel imported = frontend.import(model, {options_.shapes, data.inputs});
+    const ImportOptions importing{options_.shapes, data.inputs, options_.states,
+                                  backend_.most_unrolled};
+    ImportedModel imported = with_outputs_fed_back(frontend.import(model, importing), importing);
     result_.notes = std::move(imported.notes);
     if (frontend.extension == backend_.also_compiles) keep_source(std::move(model), frontend, data);
     model = Bytes();
@@ -68,6 +71,11 @@ class Pipeline {
   }
 
   void keep_source(Bytes model, const Frontend& frontend, const UserData& data) {
+    if (!options_.states.empty()) {
+      result_.notes.push_back(fmt::format("With {}, only model.pte is written, and no {} file.",
+                                          option_ref("state"), frontend.extension));
+      return;
+    }
     if (!asks_to_quantize(options_.quantize, data)) {
       source_ = std::move(model);
       return;

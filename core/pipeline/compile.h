@@ -34,6 +34,7 @@ struct CompileOptions {
   Io io = Io::Float;
   // Fixes dynamic dimensions. Keys are argument names or input_0, input_1, ...
   std::map<std::string, ir::Shape> shapes;
+  std::map<std::string, std::string> states;  // For an input, the output that is fed back to it.
   quantize::Options quantize;
   BackendOptions backend;
   bool dump_ir = false;

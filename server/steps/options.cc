@@ -143,6 +143,10 @@ CompileOptions to_compile_options(const v1::CompileOptions& message) {
       throw bad_input("the shape of {} is given twice", shape.input());
     }
   }
+  for (const v1::StatePorts& state : message.states()) {
+    if (!options.states.emplace(state.input(), state.output()).second)
+      throw bad_input("{} is made a state twice", state.input());
+  }
   return options;
 }
 

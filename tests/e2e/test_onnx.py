@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
 
+from onnx_control_flow import branches_within, doubling, growing
 from onnx_models import IMAGE, branching, classifier, normal, parse, quantized, recurrent, save
 from programs import read_arrays, write_arrays
 
@@ -132,7 +133,7 @@ def test_a_symbolic_dimension_is_fixed_by_a_shape(daemon, refusal, tmp_path):
     assert edges(report["outputs"]) == [("scores", "float32", [3, 4])]
 
 
-def test_an_input_that_chooses_a_branch_is_fixed_and_noted(run, refusal, tmp_path):
+def test_an_input_that_chooses_a_branch_is_fixed_and_noted(run):
     x = normal(4)
     report, (y,) = run(branching(), [x, np.int64(16000)])
     np.testing.assert_allclose(y, np.where(x > 0, x, x / 2))
@@ -142,9 +143,32 @@ def test_an_input_that_chooses_a_branch_is_fixed_and_noted(run, refusal, tmp_pat
     ].items()
     np.testing.assert_allclose(run(branching(), [x, np.int64(8000)])[1][0], -x)
 
-    assert "If at choice: the input rate must be known" in refusal(branching())
-    write_arrays(tmp_path / "both.npz", "input", [np.stack([x, x]), np.array([16000, 8000])])
-    assert "rate is not 16000" in refusal(branching(), "--input", tmp_path / "both.npz")
+
+def test_an_input_that_differs_between_calls_keeps_both_branches(run):
+    x = normal(2, 4)
+    report, (y,) = run(branching(), [x, np.array([16000, 8000])])
+    np.testing.assert_allclose(y, [np.where(x[0] > 0, x[0], x[0] / 2), -x[1]])
+    assert not any("compiled for" in note for note in report["notes"])
+
+
+def test_a_shape_that_is_an_input_must_be_given_and_stay(refusal, tmp_path):
+    model = parse(
+        "model (float[4] x, int64[2] to) => (float[a,b] y) { [fold] y = Reshape (x, to) }"
+    )
+    assert "Reshape at fold: the input to must be known" in refusal(model)
+    write_arrays(tmp_path / "both.npz", "input", [normal(2, 4), np.array([[2, 2], [1, 4]])])
+    assert "to is not 2, 2" in refusal(model, "--input", tmp_path / "both.npz")
+
+
+def test_a_shape_that_a_loop_decides_is_refused(refusal):
+    assert "Loop at repeat: the loop collects a result whose length" in refusal(doubling(True))
+    assert "a carried value from float32[2] into float32[4]" in refusal(growing("best"))
+
+
+def test_branches_nest_eight_deep(run, refusal):
+    x = np.ones((2, 1), np.float32)
+    assert run(branches_within(8), [x, np.array([True, False])])[1][0].tolist() == [[-1], [1]]
+    assert "nest more than 8 deep" in refusal(branches_within(9))
 
 
 @pytest.mark.parametrize("batch", [2, "batch"])
@@ -155,12 +179,14 @@ def test_one_message_lists_every_unsupported_operator(refusal, batch):
             [second] b = Det (x)
             c = Relu (a)
             [own] d = local.Unheard (c)
-            [repeat] y = Loop (b, , d) <body = body (int64 i, bool go, float v) => (go, v) {{}}>
+            y = Loop (b, , d) <body = body (int64 i, bool go, float v) => (go, w) {{
+                [inside] w = local.Unseen (v)
+            }}>
         }}""")
     )
     assert "Det at first, second: the operator is not supported" in message
     assert "local.Unheard at own" in message
-    assert "Loop at repeat: control flow is not supported" in message
+    assert "local.Unseen at inside" in message
     assert "Relu" not in message
 
 
@@ -171,7 +197,9 @@ def test_unsupported_uses_of_operators_are_listed_too(refusal):
                 [odd] a = Relu <leak = 1> (x)
                 [find] b = NonZero (x)
                 go = Cast <to = 9> (x)
-                [choice] c = If (go) <then_branch = p () => (x) {}, else_branch = q () => (x) {}>
+                [choice] c = If (go) <
+                    then_branch = p () => (x) {},
+                    else_branch = q () => (twice) { twice = Concat <axis = 0> (x, x) }>
                 [wide] d = Add (huge, huge)
             }""",
             huge=np.array([2**40]),
@@ -179,7 +207,7 @@ def test_unsupported_uses_of_operators_are_listed_too(refusal):
     )
     assert "Relu at odd: the attribute leak is not supported" in message
     assert "NonZero at find: the result's shape depends on the data" in message
-    assert "If at choice: its condition depends on the data" in message
+    assert "If at choice: the sides of a branch differ" in message
     assert "Add at wide: an int64 constant is beyond int32" in message
 
 

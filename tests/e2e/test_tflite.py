@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from programs import read_arrays, write_arrays
+from tflite_control_flow import less, loop, mixed, plus
 from tflite_models import Graph, RandomGraph, classifier
 
 PROJECT = """
@@ -231,6 +232,36 @@ def test_one_message_lists_every_unsupported_operator(refusal):
     assert "FlexErf at own" in message
     assert "SELECT_TF_OPS" in message
     assert "RELU" not in message
+
+
+def test_operators_in_subgraphs_are_listed_too(refusal):
+    g = RandomGraph(0, "float32")
+
+    def body(s, left, x):
+        return [plus(s, left, -1), s.op("RANK", [x], s.like(x, name="inside"))]
+
+    operands = [g.input((), "int32"), g.x(3)]
+    _, x = loop(g, operands, lambda s, left, _: [less(s, s.ints(0), left)], body)
+    g.outputs = [g.op("RANK", [x], g.like(x, name="after"))]
+    assert "RANK at inside, after" in refusal(g)
+
+
+def test_a_loop_that_never_ends_is_refused(refusal):
+    g = RandomGraph(0, "float32")
+    g.outputs = loop(
+        g,
+        [g.ints(0), g.x(3)],
+        lambda s, count, _: [less(s, count, s.ints(9))],
+        lambda s, count, x: [count, mixed(s, x, x)],
+    )
+    assert "the loop never ends" in refusal(g)
+
+
+def test_a_subgraph_that_calls_itself_is_refused(refusal):
+    g = Graph()
+    go, x = g.input((1,), "bool"), g.input((3,), "float32")
+    g.outputs = [g.op("IF", [go, go, x], g.like(x), then_subgraph_index=0, else_subgraph_index=0)]
+    assert "nest more than 8 deep" in refusal(g)
 
 
 def test_a_cut_file_is_refused(refusal):

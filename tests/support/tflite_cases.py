@@ -442,8 +442,8 @@ def shapes_and_fills(g):
 
 
 @case(ALL)
-def lstm(g):
-    batch, steps, features, units, time_major = g.pick(1, 2), 3, 7, g.pick(5, 16), g.pick(0, 1)
+def lstm(g, steps=3):
+    batch, features, units, time_major = g.pick(1, 2), 7, g.pick(5, 16), g.pick(0, 1)
     axes = (steps, batch) if time_major else (batch, steps)
     x, y = g.x(*axes, features), g.y((*axes, units), 0.3)
     from_input = [g.weights((units, features), features / 4) for _ in range(4)]

@@ -92,6 +92,6 @@ Program build_untuned(const ir::Graph& graph, const Target& target) {
 }
 
 const Backend kBackend{
-    .name = "cortex-m", .serves = &kCortexMTargets, .after_layout = after_layout, .build = build};
+    .name = "cortex-m", .serves = &kCortexMTargets, .most_unrolled = 32, .after_layout = after_layout, .build = build};
 
 }  // namespace paddock::cortex_m

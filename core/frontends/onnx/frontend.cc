@@ -6,6 +6,7 @@
 #include "core/frontends/assumptions.h"
 #include "core/frontends/input_shapes.h"
 #include "core/frontends/onnx/interpreter.h"
+#include "core/support/option_ref.h"
 
 namespace paddock::onnx {
 namespace {
@@ -18,8 +19,7 @@ bool fits(const std::vector<Dimension>& declared, const Shape& shape) {
   });
 }
 
-// A symbol that one input's shape gives fixes it in the others too.
-std::vector<Shape> input_shapes(const std::vector<PortDef>& ports, const ImportOptions& options) {
+std::vector<DeclaredInput> declarations_of(const std::vector<PortDef>& ports) {
   std::vector<DeclaredInput> inputs;
   for (const PortDef& port : ports) {
     inputs.push_back({port.name});
@@ -27,6 +27,28 @@ std::vector<Shape> input_shapes(const std::vector<PortDef>& ports, const ImportO
     for (const Dimension& dimension : port.shape.value_or(std::vector<Dimension>(ir::kMaxRank + 1)))
       inputs.back().sizes.push_back(dimension.size);
   }
+  return inputs;
+}
+
+// A state's only open size is taken for the batch: the first size of an input that left it open.
+void take_batch(DeclaredInput& state, const std::vector<DeclaredInput>& inputs,
+                const std::vector<std::optional<Shape>>& given, Texts& notes) {
+  if (std::ranges::count(state.sizes, std::optional<std::int64_t>()) != 1) return;
+  std::int64_t batch = 1;
+  for (std::size_t i = inputs.size(); i-- > 0;) {
+    if (given[i] && given[i]->size() > 1 && !inputs[i].sizes[0]) batch = given[i]->front();
+  }
+  std::ranges::replace(state.sizes, std::optional<std::int64_t>(), batch);
+  notes.push_back(fmt::format(
+      "The file leaves a size of {} open, so it was taken to be {}. Set it with {}.", state.name,
+      ir::to_string(static_shape(state)), option_ref("shape", state.name + "=SIZE,SIZE,...")));
+}
+
+// A symbol that one input's shape gives fixes it in the others too.
+std::vector<Shape> input_shapes(const std::vector<PortDef>& ports, const ImportOptions& options,
+                                Texts& notes) {
+  const std::vector<DeclaredInput> inputs = declarations_of(ports);
+  const std::vector<bool> is_state = state_inputs(inputs, options);
   const std::vector<std::optional<Shape>> given = given_shapes(inputs, options);
   std::map<std::string, std::int64_t> symbols;
   for (std::size_t i = 0; i < ports.size(); ++i) {
@@ -39,12 +61,14 @@ std::vector<Shape> input_shapes(const std::vector<PortDef>& ports, const ImportO
 
   std::vector<Shape> shapes;
   for (std::size_t i = 0; i < ports.size(); ++i) {
-    if (!ports[i].shape) inputs[i].sizes.resize(ports[i].element ? 1 : 0);
-    for (std::size_t axis = 0; ports[i].shape && axis < inputs[i].sizes.size(); ++axis) {
+    DeclaredInput input = inputs[i];
+    if (!ports[i].shape) input.sizes.resize(ports[i].element ? 1 : 0);
+    for (std::size_t axis = 0; ports[i].shape && axis < input.sizes.size(); ++axis) {
       const auto symbol = symbols.find((*ports[i].shape)[axis].symbol);
-      if (symbol != symbols.end()) inputs[i].sizes[axis] = symbol->second;
+      if (symbol != symbols.end()) input.sizes[axis] = symbol->second;
     }
-    shapes.push_back(given[i] ? *given[i] : static_shape(inputs[i]));
+    if (is_state[i] && !given[i] && ports[i].shape) take_batch(input, inputs, given, notes);
+    shapes.push_back(given[i] ? *given[i] : static_shape(input));
   }
   return shapes;
 }
@@ -59,10 +83,12 @@ std::string port_obstacle(const std::string& name, std::optional<Element> elemen
 
 class Importer {
  public:
-  Importer(const Model& model, std::vector<const Array*> arrays)
+  Importer(const Model& model, const ImportOptions& options)
       : model_(model),
-        settings_(result_.graph, std::move(arrays), assumptions_),
-        interpreter_(model, {result_.graph, assumptions_, settings_}, refusals_),
+        settings_(result_.graph, given_arrays(declarations_of(model.graph.inputs), options),
+                  state_inputs(declarations_of(model.graph.inputs), options)),
+        flow_(result_.graph, assumptions_, options.most_unrolled),
+        interpreter_(model, {result_.graph, assumptions_, settings_, flow_}, refusals_),
         scope_{.opset = model.opset} {}
 
   // Without the inputs' shapes, operators can only be checked by name.
@@ -83,6 +109,8 @@ class Importer {
     for (std::size_t i = 0; i < outputs.size(); ++i) add_output(graph.outputs[i], outputs[i]);
     refusals_.throw_if_any(kManual);
     if (!obstacle.empty()) throw unsupported("{}", obstacle);
+    assumptions_.insert(assumptions_.begin(), settings_.assumptions().begin(),
+                        settings_.assumptions().end());
     result_.constraints = constraints_from(result_.graph, assumptions_);
     result_.notes = settings_.notes();
     return std::move(result_);
@@ -143,6 +171,7 @@ class Importer {
   ImportedModel result_;
   std::vector<Assumption> assumptions_;
   Settings settings_;
+  ControlFlow flow_;
   Refusals refusals_;
   Interpreter interpreter_;
   Scope scope_;
@@ -150,16 +179,17 @@ class Importer {
 
 ImportedModel import_graph(const Model& model, const ImportOptions& options) {
   std::vector<Shape> shapes;
+  Texts notes;
   try {
-    shapes = input_shapes(model.graph.inputs, options);
+    shapes = input_shapes(model.graph.inputs, options, notes);
   } catch (const Error&) {
     // Nobody should fix the shapes only to learn that the model cannot be compiled.
     Importer(model, {}).check_operator_names();
     throw;
   }
-  Texts names;
-  for (const PortDef& input : model.graph.inputs) names.push_back(input.name);
-  return Importer(model, match_inputs(options.inputs, names)).import(shapes);
+  ImportedModel imported = Importer(model, options).import(shapes);
+  imported.notes.insert(imported.notes.end(), notes.begin(), notes.end());
+  return imported;
 }
 
 ImportedModel import_model(ByteView file, const ImportOptions& options) {

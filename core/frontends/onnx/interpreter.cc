@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/frontends/assumptions.h"
+#include "core/frontends/onnx/subgraphs.h"
 #include "core/transforms/decompose/exact.h"
 #include "core/transforms/lower/constants.h"
 
@@ -15,15 +16,7 @@ constexpr int kMaxDepth = 32;
 // Larger constant expressions are left to the folding stage, which weighs what they cost.
 constexpr std::int64_t kMaxFoldedElements = 4096;
 
-Error control_flow(std::string_view why) {
-  return unsupported("{}control flow is not supported", why)
-      .remedy(
-          "Export the model without branches on its data, and with its loops unrolled. In Keras, "
-          "give each recurrent layer unroll=True.");
-}
-
-Error unknown_operator(const std::string& op) {
-  if (op == "Loop" || op == "Scan") return control_flow("");
+Error unknown_operator() {
   return unsupported("the operator is not supported")
       .remedy(
           "Export the model with operators from docs/operators.md, or cut the others off with "
@@ -45,7 +38,7 @@ Attributes resolved(const Attributes& attributes, const Attributes* arguments) {
 
 Scope scope_inside(const Scope& scope, const ir::Origin& caller, std::int64_t opset) {
   if (scope.depth == kMaxDepth)
-    throw bad_input("functions and branches nest more than {} deep", kMaxDepth);
+    throw bad_input("functions and subgraphs nest more than {} deep", kMaxDepth);
   return {.opset = opset,
           .path = scope.path.empty() ? caller.node : scope.path + "/" + caller.node,
           .depth = scope.depth + 1};
@@ -200,13 +193,20 @@ std::vector<Binding> Interpreter::execute(const NodeDef& node, const Scope& scop
   if (op == nullptr && function != model_.functions.end()) {
     results = inline_function(function->second, std::move(attributes), std::move(inputs),
                               scope_inside(scope, origin, function->second.opset));
-  } else if (op == nullptr && node.op != "If") {
-    throw unknown_operator(node.op);
+  } else if (op == nullptr && !takes_subgraphs(node.op)) {
+    throw unknown_operator();
   } else if (holds_any<Unknown>(inputs)) {
+    // The operators of a loop's body can still be looked up.
+    if (const auto* body = std::get_if<std::shared_ptr<const GraphDef>>(&attributes["body"]))
+      run_subgraph(**body, std::vector<Binding>((*body)->inputs.size(), Unknown{}), scope, origin);
     return {};
   } else if (op == nullptr) {
-    Node branching(node, std::move(attributes), std::move(inputs), scope.opset, context_);
-    results = choose_branch(branching, scope, origin);
+    Node caller(node, std::move(attributes), std::move(inputs), scope.opset, context_);
+    const auto run_inside = [&](const GraphDef& graph, std::vector<Binding> arguments) {
+      return run_subgraph(graph, std::move(arguments), scope, origin);
+    };
+    results = import_with_subgraphs(caller, {run_inside, refusals_});
+    if (results.empty()) return {};
   } else {
     results = import(node, *op, std::move(attributes), std::move(inputs), scope.opset);
   }
@@ -226,19 +226,16 @@ std::vector<Binding> Interpreter::inline_function(const FunctionDef& function,
   return run(function.body, inner);
 }
 
-std::vector<Binding> Interpreter::choose_branch(Node& node, const Scope& scope,
-                                                const ir::Origin& origin) {
-  const std::optional<ir::Tensor> condition = context_.settings.value_of(node.input(0), false);
-  if (!condition) throw control_flow("its condition depends on the data, and ");
-  ensure(condition->elements() == 1, "the condition is not one value");
-  const auto* branch = std::get_if<std::shared_ptr<const GraphDef>>(
-      &node.attribute(condition->real_at(0) != 0 ? "then_branch" : "else_branch"));
-  ensure(branch != nullptr, "the branch is no graph");
+std::vector<Binding> Interpreter::run_subgraph(const GraphDef& graph, std::vector<Binding> inputs,
+                                               const Scope& scope, const ir::Origin& origin) {
+  ensure(inputs.size() == graph.inputs.size(), "the subgraph takes other inputs");
   Scope inner = scope_inside(scope, origin, scope.opset);
   inner.outer = &scope;
   inner.arguments = scope.arguments;
   inner.path = scope.path;
-  return run(**branch, inner);
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    inner.names[graph.inputs[i].name] = std::move(inputs[i]);
+  return run(graph, inner);
 }
 
 std::vector<Binding> Interpreter::import(const NodeDef& definition, const Import& op,

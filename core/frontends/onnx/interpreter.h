@@ -13,7 +13,7 @@ namespace paddock::onnx {
 
 // The names of one graph or function.
 struct Scope {
-  const Scope* outer = nullptr;  // A branch sees the names around it.
+  const Scope* outer = nullptr;  // A subgraph sees the names around it.
   std::int64_t opset = 0;
   const Attributes* arguments = nullptr;  // The attributes of the function's caller.
   std::string path;                       // The nodes that called it, for origins.
@@ -35,7 +35,8 @@ class Interpreter {
   std::vector<Binding> execute(const NodeDef& node, const Scope& scope, const ir::Origin& origin);
   std::vector<Binding> inline_function(const FunctionDef& function, Attributes attributes,
                                        std::vector<Binding> inputs, Scope inner);
-  std::vector<Binding> choose_branch(Node& node, const Scope& scope, const ir::Origin& origin);
+  std::vector<Binding> run_subgraph(const GraphDef& graph, std::vector<Binding> inputs,
+                                    const Scope& scope, const ir::Origin& origin);
   std::vector<Binding> import(const NodeDef& definition, const Import& op, Attributes attributes,
                               std::vector<Binding> inputs, std::int64_t opset);
 

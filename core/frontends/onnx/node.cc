@@ -70,7 +70,7 @@ Value Node::number(std::size_t index) {
 }
 
 ir::Tensor Node::known(std::size_t input) {
-  std::optional<ir::Tensor> data = context_.settings.value_of(operand(input).numbers(), true);
+  std::optional<ir::Tensor> data = context_.settings.value_of(operand(input).numbers());
   if (!data) {
     throw unsupported("{} depends on the data, but must be known when compiling",
                       definition_.inputs[input])

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/frontends/control_flow.h"
 #include "core/frontends/onnx/operand.h"
 #include "core/frontends/onnx/settings.h"
 #include "core/transforms/decompose/call.h"
@@ -31,12 +32,15 @@ class Node {
     ir::Graph& graph;
     std::vector<Assumption>& assumptions;
     Settings& settings;
+    ControlFlow& flow;
   };
 
   Node(const NodeDef& definition, Attributes attributes, std::vector<Binding> inputs,
        std::int64_t opset, Context context);
 
   ir::Graph& graph() const { return context_.graph; }
+  const Settings& settings() const { return context_.settings; }
+  ControlFlow& flow() const { return context_.flow; }
   const std::string& op() const { return definition_.op; }
   std::int64_t opset() const { return opset_; }
   std::size_t output_count() const { return definition_.outputs.size(); }

@@ -32,11 +32,12 @@ Ints dim_order_of(const std::optional<aten::StorageView>& view, const ir::Shape&
 // One pass over the export, given which stored tensors are state.
 class Importer {
  public:
-  Importer(Archive& archive, const Sizes& sizes, const std::set<std::string>& mutated)
+  Importer(Archive& archive, const Sizes& sizes, std::int64_t most_unrolled,
+           const std::set<std::string>& mutated)
       : archive_(archive),
         program_(archive.program()),
         mutated_(mutated),
-        context_{sizes},
+        context_{sizes, most_unrolled},
         interpreter_(context_, program_.graph) {
     for (const InputSpec& input : program_.inputs) {
       const ir::OriginScope scope(context_.graph, ir::Origin{.node = input.name});
@@ -166,14 +167,15 @@ class Importer {
   std::vector<TensorId> states_;
 };
 
-ImportedModel import_archive(Archive& archive, const Sizes& sizes) {
+ImportedModel import_archive(Archive& archive, const ImportOptions& options) {
+  const Sizes sizes(archive.program(), options);
   std::set<std::string> mutated;
   for (const OutputSpec& output : archive.program().outputs) {
     if (output.kind == OutputSpec::Kind::StoredMutation) mutated.insert(output.stored);
   }
   // A tensor counts as constant until a pass has seen it written.
   for (;;) {
-    Importer importer(archive, sizes, mutated);
+    Importer importer(archive, sizes, options.most_unrolled, mutated);
     std::set<std::string> written = importer.written();
     if (written == mutated) return importer.finish();
     mutated = std::move(written);
@@ -183,7 +185,7 @@ ImportedModel import_archive(Archive& archive, const Sizes& sizes) {
 ImportedModel import_model(ByteView file, const ImportOptions& options) {
   try {
     Archive archive(file);
-    return import_archive(archive, Sizes(archive.program(), options));
+    return import_archive(archive, options);
   } catch (Error& error) {
     throw std::move(error).blame_input();
   } catch (const std::out_of_range&) {

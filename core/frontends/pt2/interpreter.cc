@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/frontends/assumptions.h"
+#include "core/frontends/pt2/higher_order.h"
 #include "core/frontends/pt2/unknown_operator.h"
 #include "core/support/error.h"
 
@@ -100,6 +101,8 @@ void Interpreter::execute(const ExportedNode& node) {
     return inline_subgraph(node, 1);
   // Floats are computed in float32 whatever their dtype, so autocast has nothing to change.
   if (node.target == "torch.ops.higher_order.wrap_with_autocast") return inline_subgraph(node, 4);
+  if (is_control_flow(node.target))
+    return bind_results(node, run_control_flow(context_, *this, node));
   const std::optional<aten::Resolution> op = aten::find_operator(node.target);
   if (!op) throw unknown_operator(node.target);
 
@@ -127,28 +130,20 @@ void Interpreter::execute(const ExportedNode& node) {
 
 // The arguments after the subgraph are its inputs.
 void Interpreter::inline_subgraph(const ExportedNode& node, std::size_t position) {
-  const auto* subgraph =
-      position < node.inputs.size()
-          ? std::get_if<std::shared_ptr<const ExportedGraph>>(&node.inputs[position].argument.value)
-          : nullptr;
-  ensure(subgraph != nullptr, "the node has no subgraph");
-  const ExportedGraph& body = **subgraph;
-  const auto arguments = std::span(node.inputs).subspan(position + 1);
-  ensure(arguments.size() == body.inputs.size(), "the subgraph takes other arguments");
+  const ExportedGraph& body = subgraph_at(node, position);
+  BindingList inputs;
+  for (const NamedArgument& input : std::span(node.inputs).subspan(position + 1))
+    inputs.push_back(binding_of(input.argument));
+  bind_results(node, run_subgraph(context_, body, inputs));
+}
 
-  Interpreter inner(context_, body);
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (const std::string* name = referenced_name(body.inputs[i]))
-      inner.bind(*name, binding_of(arguments[i].argument));
-  }
-  inner.run();
-  for (std::size_t i = 0; i < std::min(node.results.size(), body.outputs.size()); ++i) {
-    bind(node.results[i], inner.binding_of(body.outputs[i]));
-  }
+void Interpreter::bind_results(const ExportedNode& node, const std::vector<Binding>& results) {
+  for (std::size_t i = 0; i < std::min(node.results.size(), results.size()); ++i)
+    bind(node.results[i], results[i]);
 }
 
 aten::Call::Facts Interpreter::facts_of(const ExportedNode& node, std::string_view overload) const {
-  aten::Call::Facts facts{.overload = overload};
+  aten::Call::Facts facts{.overload = overload, .most_unrolled = context_.most_unrolled};
   if (!node.results.empty()) {
     if (const auto meta = source_.tensors.find(node.results[0]); meta != source_.tensors.end()) {
       facts.result_dtype = declared_dtype(meta->second);

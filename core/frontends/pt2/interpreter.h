@@ -8,6 +8,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "core/frontends/control_flow.h"
 #include "core/frontends/pt2/export.h"
 #include "core/frontends/pt2/memory.h"
 #include "core/frontends/pt2/shapes.h"
@@ -18,9 +19,11 @@ namespace paddock::pt2 {
 // What a graph and its subgraphs share.
 struct ImportContext {
   const Sizes& sizes;
+  std::int64_t most_unrolled = 0;
   ir::Graph graph;
   Memory memory;
   std::vector<aten::Assumption> assumptions;
+  ControlFlow flow{graph, assumptions, most_unrolled};
 };
 
 class Interpreter {
@@ -33,13 +36,14 @@ class Interpreter {
   void bind(const std::string& name, Binding binding);
   void run();
   aten::Object resolve(const Argument& argument);
+  Binding binding_of(const Argument& argument);
 
  private:
   void note_uses(const Argument& argument);
   const Binding& lookup(const std::string& name) const;
-  Binding binding_of(const Argument& argument);
   void execute(const ExportedNode& node);
   void inline_subgraph(const ExportedNode& node, std::size_t position);
+  void bind_results(const ExportedNode& node, const std::vector<Binding>& results);
   aten::Call::Facts facts_of(const ExportedNode& node, std::string_view overload) const;
   void bind_result(const ExportedNode& node, const aten::Resolution& op, const std::string& name,
                    const aten::Object& result);

@@ -20,7 +20,9 @@ Value undo(Value step, Value operand, Value result) {
     return aten::slice_scatter(operand, result, at.integer("dim"), at.integer("start"),
                                at.integer("step"));
   if (step.is(aten::kIndexSelect)) {
-    ir::Ints indices = step.operand(1).constant()->ints();
+    // Indices that depend on the data are those of a slice, and so all differ.
+    const ir::Tensor* known = step.operand(1).constant();
+    ir::Ints indices = known != nullptr ? known->ints() : ir::Ints{};
     std::ranges::sort(indices);
     if (std::ranges::adjacent_find(indices) == indices.end())
       return aten::index_put(operand, at.integer("dim"), step.operand(1), result);

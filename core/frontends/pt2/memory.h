@@ -27,6 +27,7 @@ class Memory {
   ir::Value read(TensorId tensor);
   void write(TensorId tensor, ir::Value contents);
   bool was_written(TensorId tensor) const { return storage_of(tensor).version > 0; }
+  bool share_storage(TensorId a, TensorId b) const { return &storage_of(a) == &storage_of(b); }
 
  private:
   struct Tensor {

@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 using ir::Dtype;
 
 constexpr std::int64_t kSchemaMajor = 8;
-constexpr int kMaxJsonDepth = 64;
+constexpr int kMaxJsonDepth = 128;  // A subgraph lies seven levels inside its node's graph.
 constexpr std::size_t kMaxNodes = 200'000;
 
 // The schema's unions are objects with one member.

@@ -40,9 +40,17 @@ const TensorMeta& meta_of(const ExportedGraph& graph, const std::string& name) {
 Sizes::Sizes(const Export& program, const ImportOptions& options) {
   const std::vector<DeclaredInput> inputs = declared_inputs(program);
   const std::vector<std::optional<ir::Shape>> given = given_shapes(inputs, options);
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    input_shapes_.push_back(given[i] ? *given[i] : static_shape(inputs[i]));
-    bind(inputs[i].name, meta_of(program.graph, inputs[i].name), input_shapes_.back());
+  const std::vector<bool> is_state = state_inputs(inputs, options);
+  input_shapes_.resize(inputs.size());
+  // States come last, as the other inputs may imply their shapes.
+  for (const bool of_states : {false, true}) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (is_state[i] != of_states) continue;
+      const TensorMeta& meta = meta_of(program.graph, inputs[i].name);
+      const std::optional<ir::Shape> shape = given[i] || !of_states ? given[i] : values_of(meta.sizes);
+      input_shapes_[i] = shape ? *shape : static_shape(inputs[i]);
+      bind(inputs[i].name, meta, input_shapes_[i]);
+    }
   }
   for (const auto& [symbol, range] : program.ranges) {
     if (range.min && range.min == range.max) bindings_.emplace(symbol, *range.min);

@@ -19,8 +19,6 @@ constexpr std::string_view kDecomposedByPytorch =
     "soft_margin_loss special_entr special_ndtr special_round special_sinc special_xlog1py "
     "special_xlogy sum_to_size take trace trapezoid trapz triplet_margin_loss vsplit xlogy";
 
-constexpr std::string_view kControlFlow = "associative_scan cond map_impl scan while_loop";
-
 bool is_among(std::string_view name, std::string_view names) {
   return std::ranges::any_of(std::views::split(names, ' '),
                              [&](const auto& word) { return std::ranges::equal(word, name); });
@@ -30,10 +28,9 @@ const char* remedy_for(std::string_view target) {
   const std::string_view space = target.substr(0, target.find('.'));
   std::string_view name = target.substr(std::min(space.size() + 1, target.size()));
   name = name.substr(0, name.find('.'));
-  if (space == "higher_order" && is_among(name, kControlFlow)) {
-    return "Replace the control flow with torch.where, or with a loop of fixed length.";
-  }
-  if (space == "aten" && is_among(name, kDecomposedByPytorch)) {
+  if (name == "associative_scan") return "Export it with combine_mode='generic', or use scan.";
+  // The functions of _functorch are what vmap and associative_scan leave.
+  if (name == "_functorch" || (space == "aten" && is_among(name, kDecomposedByPytorch))) {
     return "Save the export's run_decompositions(), which replaces it with simpler operators.";
   }
   return "Write it with operators from docs/operators.md, or compute it outside the model.";

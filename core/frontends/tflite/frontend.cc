@@ -59,7 +59,7 @@ DeclaredInput declaration_of(std::string name, const Tensor& input) {
 class Importer {
  public:
   Importer(ByteView bytes, const ImportOptions& options)
-      : file_(bytes), interpreter_(file_, model_.graph), options_(options) {}
+      : file_(bytes), interpreter_(file_, model_.graph, options.most_unrolled), options_(options) {}
 
   // These must outlive the import.
   void cut_at_npu(const NpuReader& read_npu, std::vector<Cut>& cuts) {
@@ -126,7 +126,7 @@ class Importer {
     std::vector<DeclaredInput> declared;
     for (const auto& [name, tensor] : inputs) declared.push_back(declaration_of(name, *tensor));
     const std::vector<std::optional<Shape>> stated =
-        given_shapes(declared, {.shapes = options_.shapes});
+        given_shapes(declared, {.shapes = options_.shapes, .states = options_.states});
     const std::vector<std::optional<Shape>> shown = given_shapes(declared, options_);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto& [name, input] = inputs[i];

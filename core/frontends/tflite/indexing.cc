@@ -5,6 +5,8 @@
 
 #include "core/frontends/tflite/operators.h"
 #include "core/support/error.h"
+#include "core/transforms/decompose/formulas.h"
+#include "core/transforms/decompose/positions.h"
 
 namespace paddock::tflite {
 namespace {
@@ -25,12 +27,38 @@ Value sliced(Value x, std::int64_t axis, std::optional<std::int64_t> begin,
   return flip(narrow(x, axis, first + (length - 1) * step, length, -step), axis);
 }
 
+Error length_depends_on_data() {
+  return unsupported("the slice has a length that depends on the data")
+      .remedy("Convert the model with a slice of a fixed size there.");
+}
+
+// The begin or the end of a slice along one axis.
+struct Bound {
+  std::optional<std::int64_t> known;
+  Value computed;
+};
+
+Bound bound_of(const Node& n, std::size_t input, std::int64_t index) {
+  if (n.knows(input)) return {n.ints(input).at(index)};
+  const Value computed = element_of(cast(n.value(input), kInt32), index);
+  const std::optional<Ints> known = known_ints(computed);
+  return known ? Bound{known->front()} : Bound{.computed = computed};
+}
+
+Value slice_between(Value x, std::int64_t axis, Bound begin, Bound end, std::int64_t step,
+                    bool end_is_length) {
+  if (!begin.computed && !end.computed) return sliced(x, axis, begin.known, end.known, step);
+  std::optional<std::int64_t> length = end_is_length ? end.known : std::nullopt;
+  if (!end_is_length && begin.computed && end.computed)
+    length = distance(begin.computed, end.computed);
+  if (!length || step != 1) throw length_depends_on_data();
+  return MovingSlice(x, axis, begin.computed, *length).read();
+}
+
 Value strided_slice(const Node& n) {
   const auto& options = n.options<fb::StridedSliceOptions>();
-  const Ints begins = n.ints(1);
-  const Ints ends = n.ints(2);
   const Ints steps = n.ints(3);
-  const std::int64_t count = std::ssize(begins);
+  const std::int64_t count = std::ssize(steps);
   if (count > ir::kMaxRank) throw bad_input("it slices {} axes", count);
   Value x = n.value();
   std::int64_t axis = 0;
@@ -42,12 +70,15 @@ Value strided_slice(const Node& n) {
       axis = std::max(axis, x.rank() - (count - 1 - i - std::popcount(new_axes >> (i + 1))));
     } else if (has(options.new_axis_mask())) {
       x = unsqueeze(x, axis++);
-    } else if (has(options.shrink_mask())) {
-      x = select(x, axis, has(options.begin_mask()) ? 0 : begins[i]);
+    } else if (const Bound begin = bound_of(n, 1, i); has(options.shrink_mask())) {
+      x = has(options.begin_mask()) || begin.known
+              ? select(x, axis, has(options.begin_mask()) ? 0 : *begin.known)
+              : squeeze(MovingSlice(x, axis, begin.computed, 1).read(), {axis});
     } else {
-      const std::int64_t end = ends.at(i) + (options.end_is_length() ? begins[i] : 0);
-      x = sliced(x, axis++, has(options.begin_mask()) ? std::nullopt : std::optional(begins[i]),
-                 has(options.end_mask()) ? std::nullopt : std::optional(end), steps.at(i));
+      Bound end = has(options.end_mask()) ? Bound{} : bound_of(n, 2, i);
+      if (options.end_is_length() && end.known) *end.known += begin.known.value_or(0);
+      x = slice_between(x, axis++, has(options.begin_mask()) ? Bound{} : begin, end, steps[i],
+                        options.end_is_length());
     }
   }
   return x;
@@ -67,6 +98,12 @@ Value block_slice(const Node& n) {
     const std::int64_t length = lengths.at(axis);
     if (!begins.empty()) {
       x = narrow(x, axis, begins.at(axis), length == -1 ? x.dim(axis) - begins[axis] : length);
+      continue;
+    }
+    if (length == -1 && n.output().is_resizable.at(axis)) {
+      const std::optional<std::int64_t> begin = bound_of(n, 1, axis).known;
+      if (!begin) throw length_depends_on_data();
+      x = narrow(x, axis, *begin, x.dim(axis) - *begin);
       continue;
     }
     const std::int64_t taken = length == -1 ? n.output().shape.at(axis) : length;

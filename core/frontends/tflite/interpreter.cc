@@ -25,17 +25,13 @@ Error unknown_operator(std::string_view name) {
     return std::move(error).remedy(
         "Convert the model with TFLITE_BUILTINS alone, without SELECT_TF_OPS.");
   }
-  if (name == "IF" || name == "WHILE") {
-    return std::move(error).remedy(
-        "Give loops a fixed length; Keras unrolls a recurrent layer with unroll=True.");
-  }
   return error;
 }
 
 }  // namespace
 
-Interpreter::Interpreter(File& file, ir::Graph& graph)
-    : file_(file), graph_(graph), main_{file.subgraph(0)} {}
+Interpreter::Interpreter(File& file, ir::Graph& graph, std::int64_t most_unrolled)
+    : file_(file), graph_(graph), main_{file.subgraph(0)}, flow_(graph, assumptions_, most_unrolled) {}
 
 Tensor& Interpreter::tensor(Scope& scope, std::int64_t index) {
   if (const auto known = scope.tensors.find(index); known != scope.tensors.end())
@@ -47,6 +43,10 @@ Tensor& Interpreter::tensor(Scope& scope, std::int64_t index) {
     file_.charge(ir::element_count(tensor.shape));
     variable_tensors_[&tensor] = graph_.states().size();
     tensor.value = add_state(tensor.name, blank(tensor));
+  }
+  if (table.is_variable() && scope.called) {
+    scope.variables[index] = fmt::format("subgraph_{}/{}/{}", *scope.called, index, tensor.name);
+    tensor.value = read(scope.variables[index], tensor);
   }
   return tensor;
 }
@@ -79,6 +79,7 @@ void Interpreter::run(Scope& scope) {
     // The converter joins the names of all that it fused, which can fill several lines.
     if (origin.node.contains(';')) origin.module = origin.node.substr(0, origin.node.find(';'));
     ++position;
+    if (scope.list_writes.slices.contains(op)) continue;
     try {
       const ir::OriginScope scoped(graph_, origin);
       run(scope, *op, name);
@@ -119,8 +120,12 @@ void Interpreter::run(Scope& scope, const fb::Operator& op, const std::string& n
       Tensor& result = tensor(scope, outputs.at(0));
       return bind(result, read(variable_name(), result));
     }
+    case fb::Builtin::IF: return run_if(scope, op, bare.options<fb::IfOptions>());
+    case fb::Builtin::WHILE: return run_while(scope, op, bare.options<fb::WhileOptions>());
     case fb::Builtin::ASSIGN_VARIABLE:
       if (scope.lost.contains(inputs.at(1))) return;
+      // A call that does not come this way keeps the old value.
+      if (scope.called) read(variable_name(), tensor(scope, inputs[1]));
       variables_[variable_name()].value =
           Node(graph_, op, {&tensor(scope, inputs.at(1))}, {}, ranges_).value();
       return;
@@ -130,6 +135,12 @@ void Interpreter::run(Scope& scope, const fb::Operator& op, const std::string& n
 
 void Interpreter::translate(Scope& scope, const fb::Operator& op, const std::string& name) {
   if (name == kNpuOperator && run_npu_ && &scope == &main_) return run_npu_(op);
+  if (const auto write = scope.list_writes.by_concatenation.find(&op);
+      write != scope.list_writes.by_concatenation.end()) {
+    if (write_to_list(scope, op, write->second)) return;
+    for (const fb::Operator* slice : {write->second.head, write->second.tail})
+      translate(scope, *slice, "SLICE");
+  }
   const Operator* known = find_operator(name);
   if (known == nullptr) throw unknown_operator(name);
   std::vector<Tensor*> inputs;
@@ -140,7 +151,7 @@ void Interpreter::translate(Scope& scope, const fb::Operator& op, const std::str
   }
   for (const std::int64_t index : file_.ints(op.outputs()))
     outputs.push_back(&tensor(scope, index));
-  const Values results = known->translate(Node(graph_, op, inputs, outputs, ranges_));
+  const Values results = known->translate(Node(graph_, op, inputs, outputs, ranges_, flow_.most_unrolled()));
   if (results.size() != outputs.size())
     throw bad_input("it has {} outputs, and computes {}", outputs.size(), results.size());
   for (std::size_t i = 0; i < results.size(); ++i) bind(*outputs[i], results[i]);
@@ -157,7 +168,7 @@ bool Interpreter::still_holds(const Variable& variable, const ir::Tensor& initia
 // It runs now, and what it assigns is where the variables start.
 void Interpreter::call_once(std::int64_t subgraph) {
   if (!called_.insert(subgraph).second) return;
-  std::map<std::string, Variable> before = std::exchange(variables_, {});
+  Variables before = std::exchange(variables_, {});
   Scope scope{file_.subgraph(subgraph)};
   run(scope);
   for (const auto& [name, variable] : variables_) {

@@ -15,12 +15,13 @@ const void* empty_table() {
 }
 
 Node::Node(ir::Graph& graph, const fb::Operator& table, std::vector<Tensor*> inputs,
-           std::vector<Tensor*> outputs, InputRanges& ranges)
+           std::vector<Tensor*> outputs, InputRanges& ranges, std::int64_t most_unrolled)
     : graph_(graph),
       table_(table),
       inputs_(std::move(inputs)),
       outputs_(std::move(outputs)),
-      ranges_(ranges) {}
+      ranges_(ranges),
+      most_unrolled_(most_unrolled) {}
 
 bool Node::has_input(std::size_t index) const {
   return index < inputs_.size() && inputs_[index] != nullptr;

@@ -21,10 +21,11 @@ class Node {
  public:
   // An input that is left out is null.
   Node(ir::Graph& graph, const fb::Operator& table, std::vector<Tensor*> inputs,
-       std::vector<Tensor*> outputs, InputRanges& ranges);
+       std::vector<Tensor*> outputs, InputRanges& ranges, std::int64_t most_unrolled = 0);
 
   ir::Graph& graph() const { return graph_; }
   const fb::Operator& table() const { return table_; }
+  std::int64_t most_unrolled() const { return most_unrolled_; }
   template <typename Options>
   const Options& options() const {
     const Options* given = table_.options_as<Options>();
@@ -64,6 +65,7 @@ class Node {
   std::vector<Tensor*> inputs_;
   std::vector<Tensor*> outputs_;
   InputRanges& ranges_;
+  std::int64_t most_unrolled_;
 };
 
 }  // namespace paddock::tflite

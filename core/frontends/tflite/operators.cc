@@ -27,9 +27,9 @@ const Operator* find_operator(std::string_view name) {
 }
 
 std::string operator_manual() {
-  // The interpreter itself keeps the variables.
-  std::vector<std::string_view> names{"ASSIGN_VARIABLE", "CALL_ONCE", "READ_VARIABLE",
-                                      "VAR_HANDLE"};
+  // The interpreter itself keeps the variables, and calls subgraphs.
+  std::vector<std::string_view> names{"ASSIGN_VARIABLE", "CALL_ONCE", "IF", "READ_VARIABLE",
+                                      "VAR_HANDLE", "WHILE"};
   for (const auto family : kFamilies) {
     for (const Operator& op : family()) names.push_back(op.name);
   }

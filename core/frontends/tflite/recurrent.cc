@@ -9,6 +9,7 @@
 #include "core/frontends/tflite/operators.h"
 #include "core/support/error.h"
 #include "core/transforms/decompose/formulas.h"
+#include "core/transforms/decompose/recurrent.h"
 
 namespace paddock::tflite {
 namespace {
@@ -22,21 +23,10 @@ constexpr std::size_t kCell = 19;
 // The file has the gates as input, forget, cell, output. In this order, the logistics are adjacent.
 constexpr std::array<std::size_t, 4> kGateOrder{0, 1, 3, 2};
 
-constexpr std::int64_t kMostSteps = 2000;
 constexpr double kGateScale = 0x1p-12;
 constexpr double kFractionScale = 0x1p-15;
 
-struct LstmState {
-  Value hidden;
-  Value cell;
-};
-
-// All four gates are one layer, and the input's share of them is computed for all steps at once.
-struct LstmCell {
-  std::function<Value(Value rows)> from_inputs;
-  std::function<LstmState(Value from_input, const LstmState&)> step;
-};
-
+// All four gates are one layer.
 template <typename Part>
 Value all_gates(std::size_t first, Part part) {
   Values parts;
@@ -49,19 +39,19 @@ Value gate_of(Value gates, std::int64_t index, std::int64_t units, std::int64_t 
   return narrow(gates, 1, index * units, count * units);
 }
 
-LstmCell float_cell(const Node& n, float clip) {
+RecurrentCell float_cell(const Node& n, float clip) {
   const auto weights = [&](std::size_t first) {
     return all_gates(first, [&](std::size_t index) { return n.weights(index); });
   };
   const auto step = [=, recurrent = weights(kHiddenWeights)](Value from_input,
-                                                             const LstmState& state) {
+                                                             const CellState& state) {
     const std::int64_t units = state.cell.dim(1);
     const Value sums = from_input + linear(state.hidden, recurrent);
     const Value gates = sigmoid(gate_of(sums, 0, units, 3));
     Value cell = gate_of(gates, 1, units) * state.cell +
                  gate_of(gates, 0, units) * tanh(gate_of(sums, 3, units));
     if (clip > 0) cell = clamp(cell, -clip, clip);
-    return LstmState{gate_of(gates, 2, units) * tanh(cell), cell};
+    return CellState{gate_of(gates, 2, units) * tanh(cell), cell};
   };
   return {[w = weights(kInputWeights), b = weights(kGateBiases)](Value rows) {
             return affine(rows, w, b);
@@ -89,7 +79,7 @@ IntegerLayer gate_layer(const Node& n, const Tensor& x, std::size_t first, bool 
   return layer;
 }
 
-LstmCell integer_cell(const Node& n, float clip) {
+RecurrentCell integer_cell(const Node& n, float clip) {
   n.takes({kInt16}, kCell);
   const Tensor& hidden = n.input(kHidden);
   const double cell_scale = n.input(kCell).scale();
@@ -103,7 +93,7 @@ LstmCell integer_cell(const Node& n, float clip) {
 
   const auto step = [=, recurrent = gate_layer(n, hidden, kHiddenWeights, false),
                      to_hidden = Multiplier::of(kProductScale / hidden.scale()),
-                     storage = Storage::of(hidden)](Value from_input, const LstmState& state) {
+                     storage = Storage::of(hidden)](Value from_input, const CellState& state) {
     const std::int64_t units = state.cell.dim(1);
     const auto saturated = [](Value x) { return clamp(x, INT16_MIN, INT16_MAX); };
     const Value sums =
@@ -115,7 +105,7 @@ LstmCell integer_cell(const Node& n, float clip) {
     const Value added =
         saturated(rescaled(gate(0) * candidate, Multiplier::of(kProductScale / cell_scale)));
     const Value cell = stored(clamp(kept + added, -bound, bound), {kInt16});
-    return LstmState{
+    return CellState{
         rescaled(tanh_of_int16(centered(cell), cell_to_table) * gate(2), to_hidden, storage), cell};
   };
   return {std::bind(fully_connected, std::placeholders::_1,
@@ -139,26 +129,22 @@ void require_plain_lstm(const Node& n) {
 Value lstm(const Node& n) {
   require_plain_lstm(n);
   const auto& options = n.options<fb::LstmOptions>();
-  const LstmCell cell =
+  const RecurrentCell cell =
       (n.takes({kFloat, kInt8, kInt16}) ? float_cell : integer_cell)(n, options.cell_clip());
   const Value x = n.value();
   const std::int64_t time = options.time_major() ? 0 : 1;
-  if (x.dim(time) > kMostSteps) {
-    throw unsupported("it has {} steps, and at most {} are unrolled", x.dim(time), kMostSteps)
-        .remedy("Convert it for a shorter sequence; its state carries over from call to call.");
-  }
-  const Value from_inputs =
-      view(cell.from_inputs(view(x, {-1, x.dim(2)})), {x.dim(0), x.dim(1), -1});
+  const auto from_inputs = [&](Value inputs) {
+    Shape shape = inputs.shape();
+    shape.back() = -1;
+    return view(cell.from_inputs(view(inputs, {-1, x.dim(2)})), shape);
+  };
   const Shape rows{x.dim(1 - time), -1};
-  LstmState state{view(n.value(kHidden), rows), view(n.value(kCell), rows)};
-  Values outputs;
-  while (std::ssize(outputs) < x.dim(time)) {
-    state = cell.step(select(from_inputs, time, std::ssize(outputs)), state);
-    outputs.push_back(state.hidden);
-  }
+  CellState state{view(n.value(kHidden), rows), view(n.value(kCell), rows)};
+  const control::Scan scan{.steps = x.dim(time), .axis = time, .most_unrolled = n.most_unrolled()};
+  const Value outputs = run_cell({from_inputs, cell.step}, scan, x, state);
   n.update(kHidden, state.hidden);
   n.update(kCell, state.cell);
-  return stack(outputs, time);
+  return outputs;
 }
 
 constexpr std::size_t kFeatureWeights = 1;

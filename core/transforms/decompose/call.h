@@ -80,6 +80,7 @@ class Call {
     std::optional<Dtype> self_dtype;
     std::optional<StorageView> self_view;
     bool uses_later_results = false;  // Whether any result but the first is read.
+    std::int64_t most_unrolled = 0;   // A sequence of more steps is a loop.
   };
 
   Call(ir::Graph& graph, std::vector<Argument> arguments, Facts facts,

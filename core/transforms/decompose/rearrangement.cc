@@ -3,6 +3,7 @@
 
 #include "core/support/error.h"
 #include "core/transforms/decompose/operators.h"
+#include "core/transforms/decompose/positions.h"
 #include "core/transforms/decompose/slices.h"
 
 namespace paddock::aten {
@@ -175,6 +176,8 @@ Object im2col(Call& c) {
 }
 
 Object scatter_slice(Call& c) {
+  if (const auto moving = moving_slice_argument(c, "start"))
+    return moving->written(c.promoted("src"));
   const auto [dim, start, length, step] = slice_arguments(c);
   return slice_scatter(c.self(), c.promoted("src"), dim, start, step);
 }
@@ -182,9 +185,11 @@ Object scatter_slice(Call& c) {
 Object scatter_select(Call& c) {
   const Value x = c.self();
   const std::int64_t dim = c.integer("dim");
+  const Value row = unsqueeze(c.promoted("src"), dim);
+  if (const std::optional<MovingSlice> moving = moving_slice_argument(c, "index"))
+    return moving->written(row);
   const std::int64_t index = c.integer("index");
-  return slice_scatter(x, unsqueeze(c.promoted("src"), dim), dim,
-                       index < 0 ? index + x.dim(dim) : index, 1);
+  return slice_scatter(x, row, dim, index < 0 ? index + x.dim(dim) : index, 1);
 }
 
 Object scatter_diagonal(Call& c) {

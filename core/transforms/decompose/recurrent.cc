@@ -1,3 +1,5 @@
+#include "core/transforms/decompose/recurrent.h"
+
 #include <array>
 
 #include "core/support/error.h"
@@ -7,43 +9,37 @@
 namespace paddock::aten {
 namespace {
 
-// What a cell carries from step to step; only an LSTM has the second.
-struct Memory {
-  Value hidden;
-  Value cell;
-};
-
 // Takes the input's and the hidden state's contributions to all gates.
-using Cell = Memory (*)(Value from_input, Value from_hidden, const Memory& memory);
+using Cell = CellState (*)(Value from_input, Value from_hidden, const CellState& state);
 
 Value gate(Value gates, std::int64_t index, std::int64_t count) {
   const std::int64_t width = gates.dim(-1) / count;
   return narrow(gates, -1, index * width, width);
 }
 
-Memory tanh_cell(Value from_input, Value from_hidden, const Memory&) {
+CellState tanh_cell(Value from_input, Value from_hidden, const CellState&) {
   return {tanh(from_input + from_hidden)};
 }
-Memory relu_cell(Value from_input, Value from_hidden, const Memory&) {
+CellState relu_cell(Value from_input, Value from_hidden, const CellState&) {
   return {relu(from_input + from_hidden)};
 }
 
-Memory lstm_cell(Value from_input, Value from_hidden, const Memory& memory) {
+CellState lstm_cell(Value from_input, Value from_hidden, const CellState& state) {
   const Value gates = from_input + from_hidden;
   const Value admitted = sigmoid(gate(gates, 0, 4)) * tanh(gate(gates, 2, 4));
-  const Value cell = sigmoid(gate(gates, 1, 4)) * memory.cell + admitted;
+  const Value cell = sigmoid(gate(gates, 1, 4)) * state.cell + admitted;
   return {sigmoid(gate(gates, 3, 4)) * tanh(cell), cell};
 }
 
-Memory gru_cell(Value from_input, Value from_hidden, const Memory& memory) {
+CellState gru_cell(Value from_input, Value from_hidden, const CellState& state) {
   const Value reset = sigmoid(gate(from_input, 0, 3) + gate(from_hidden, 0, 3));
   const Value update = sigmoid(gate(from_input, 1, 3) + gate(from_hidden, 1, 3));
   const Value candidate = tanh(gate(from_input, 2, 3) + reset * gate(from_hidden, 2, 3));
-  return {candidate + update * (memory.hidden - candidate)};
+  return {candidate + update * (state.hidden - candidate)};
 }
 
 template <Cell kCell>
-Memory initial_memory(Call& c) {
+CellState initial_state(Call& c) {
   if (kCell != lstm_cell) return {c.tensor("hx")};
   const Values both = c.tensors("hx");
   ensure(both.size() == 2, "an LSTM has two states");
@@ -52,10 +48,10 @@ Memory initial_memory(Call& c) {
 
 template <Cell kCell>
 Object single_step(Call& c) {
-  const Memory memory = initial_memory<kCell>(c);
+  const CellState state = initial_state<kCell>(c);
   const auto [hidden, cell] =
       kCell(affine(c.self(), c.tensor("w_ih"), c.optional_tensor("b_ih")),
-            affine(memory.hidden, c.tensor("w_hh"), c.optional_tensor("b_hh")), memory);
+            affine(state.hidden, c.tensor("w_hh"), c.optional_tensor("b_hh")), state);
   return Values{hidden, cell};
 }
 
@@ -67,28 +63,23 @@ struct Pass {
   std::int64_t time_axis;
   bool backwards;
 
-  // Returns the hidden state at every step, and leaves the last memory.
-  Value run(Value sequence, Memory& memory) const {
-    constexpr std::int64_t kMaxSteps = 4096;
-    const std::int64_t steps = sequence.dim(time_axis);
-    if (steps > kMaxSteps)
-      throw unsupported("a sequence is unrolled, and may have at most {} steps", kMaxSteps);
-    const Value from_inputs = affine(sequence, parameters[0], has_biases ? parameters[2] : Value{});
-    Values outputs(steps);
-    for (std::int64_t i = 0; i < steps; ++i) {
-      const std::int64_t step = backwards ? steps - 1 - i : i;
-      const Value from_hidden =
-          affine(memory.hidden, parameters[1], has_biases ? parameters[3] : Value{});
-      memory = cell(select(from_inputs, time_axis, step), from_hidden, memory);
-      if (parameters.size() % 2 == 1) memory.hidden = linear(memory.hidden, parameters.back());
-      outputs[step] = memory.hidden;
-    }
-    return stack(outputs, time_axis);
+  // Returns the hidden state at every step, and leaves the last state.
+  Value run(Value sequence, CellState& state, std::int64_t most_unrolled) const {
+    const auto layer = [&](Value x, std::size_t index) {
+      return affine(x, parameters[index], has_biases ? parameters[index + 2] : Value{});
+    };
+    const auto step = [&](Value from_input, const CellState& before) {
+      CellState next = cell(from_input, layer(before.hidden, 1), before);
+      if (parameters.size() % 2 == 1) next.hidden = linear(next.hidden, parameters.back());
+      return next;
+    };
+    return run_cell({[&](Value inputs) { return layer(inputs, 0); }, step},
+                    {sequence.dim(time_axis), time_axis, backwards, most_unrolled}, sequence, state);
   }
 };
 
 template <Cell kCell>
-Object unrolled(Call& c) {
+Object over_sequence(Call& c) {
   if (c.has("batch_sizes"))
     throw unsupported("a packed sequence has a shape that depends on the data")
         .remedy("Pass a padded batch.");
@@ -103,7 +94,7 @@ Object unrolled(Call& c) {
   const std::int64_t per_pass =
       std::ssize(parameters) / std::max<std::int64_t>(layers * directions, 1);
   ensure(per_pass >= (has_biases ? 4 : 2), "there are too few parameters");
-  const Memory initial = initial_memory<kCell>(c);
+  const CellState initial = initial_state<kCell>(c);
 
   Value sequence = c.self();
   Values hiddens;
@@ -113,11 +104,11 @@ Object unrolled(Call& c) {
     for (std::int64_t index = layer * directions; index < (layer + 1) * directions; ++index) {
       const Pass pass{kCell, std::span(parameters).subspan(index * per_pass, per_pass), has_biases,
                       c.flag("batch_first") ? 1 : 0, index % directions == 1};
-      Memory memory{select(initial.hidden, 0, index),
+      CellState state{select(initial.hidden, 0, index),
                     initial.cell ? select(initial.cell, 0, index) : Value{}};
-      outputs.push_back(pass.run(sequence, memory));
-      hiddens.push_back(memory.hidden);
-      cells.push_back(memory.cell);
+      outputs.push_back(pass.run(sequence, state, c.facts().most_unrolled));
+      hiddens.push_back(state.hidden);
+      cells.push_back(state.cell);
     }
     sequence = cat(outputs, -1);
   }
@@ -125,10 +116,10 @@ Object unrolled(Call& c) {
 }
 
 constexpr std::array kRecurrentTable{
-    Operator{"lstm", unrolled<lstm_cell>},
-    Operator{"gru", unrolled<gru_cell>},
-    Operator{"rnn_tanh", unrolled<tanh_cell>},
-    Operator{"rnn_relu", unrolled<relu_cell>},
+    Operator{"lstm", over_sequence<lstm_cell>},
+    Operator{"gru", over_sequence<gru_cell>},
+    Operator{"rnn_tanh", over_sequence<tanh_cell>},
+    Operator{"rnn_relu", over_sequence<relu_cell>},
     Operator{"lstm_cell", single_step<lstm_cell>},
     Operator{"gru_cell", single_step<gru_cell>},
     Operator{"rnn_tanh_cell", single_step<tanh_cell>},
@@ -136,6 +127,32 @@ constexpr std::array kRecurrentTable{
 };
 
 }  // namespace
+
+// A short sequence gives all inputs to their layer at once, which is faster. A loop gives it one
+// step at a time, so that no buffer holds the gates of all steps.
+Value run_cell(const RecurrentCell& cell, const control::Scan& scan, Value sequence,
+               CellState& state, Value mask) {
+  const bool is_loop = scan.steps > scan.most_unrolled;
+  const auto present = [](Value first, Value second) {
+    return second ? Values{first, second} : Values{first};
+  };
+  const auto state_in = [has_cell = static_cast<bool>(state.cell)](const Values& values) {
+    return CellState{values[0], has_cell ? values[1] : Value{}};
+  };
+  const auto step = [&](const Values& carried, const Values& items) {
+    const auto [hidden, memory] =
+        cell.step(is_loop ? cell.from_inputs(items[0]) : items[0], state_in(carried));
+    control::Iteration made{present(hidden, memory), {mask ? where(items[1], hidden, 0) : hidden}};
+    for (std::size_t i = 0; mask && i < carried.size(); ++i)
+      made.next[i] = where(items[1], made.next[i], carried[i]);
+    return made;
+  };
+  const Values results =
+      control::scan(scan, present(state.hidden, state.cell),
+                    present(is_loop ? sequence : cell.from_inputs(sequence), mask), step);
+  state = state_in(results);
+  return results.back();
+}
 
 const Family kRecurrent{"Recurrent layers", kRecurrentTable};
 

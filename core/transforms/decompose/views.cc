@@ -5,6 +5,7 @@
 
 #include "core/support/error.h"
 #include "core/transforms/decompose/operators.h"
+#include "core/transforms/decompose/positions.h"
 #include "core/transforms/decompose/slices.h"
 
 namespace paddock::aten {
@@ -64,12 +65,22 @@ Object reverse_dims(Call& c) {
   return permute(c.self(), dims);
 }
 
+Object select_view(Call& c) {
+  if (const auto row = moving_slice_argument(c, "index"))
+    return squeeze(row->read(), {c.integer("dim")});
+  return select(c.self(), c.integer("dim"), c.integer("index"));
+}
+
 Object slice_view(Call& c) {
+  if (const std::optional<MovingSlice> moving = moving_slice_argument(c, "start"))
+    return moving->read();
   const auto [dim, start, length, step] = slice_arguments(c);
   return narrow(c.self(), dim, start, length, step);
 }
 
 Object narrow_view(Call& c) {
+  if (const std::optional<MovingSlice> moving = moving_slice_argument(c, "start"))
+    return moving->read();
   const Value x = c.self();
   const std::int64_t dim = c.integer("dim");
   const std::int64_t start = c.integer("start");
@@ -187,9 +198,7 @@ constexpr std::array kViewsTable{
              kAlways},
     Operator{"slice", slice_view, kAlways},
     Operator{"narrow", narrow_view, kAlways},
-    Operator{"select",
-             [](Call& c) { return select(c.self(), c.integer("dim"), c.integer("index")); },
-             kAlways},
+    Operator{"select", select_view, kAlways},
     Operator{"split split_with_sizes unsafe_split unsafe_split_with_sizes", split, kAlways},
     Operator{"chunk unsafe_chunk", chunk, kAlways},
     Operator{"tensor_split", tensor_split, kAlways},

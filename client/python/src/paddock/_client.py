@@ -126,7 +126,12 @@ def upload_data_set(
     data: DataSet, model: PackedModel, spec: job_pb2.JobSpec, upload: Upload
 ) -> tuple[job_pb2.File, Arrays]:
     """Returns the file, and a loader's classes. A dynamic batch that the spec leaves open is 1."""
-    inputs = inputs_of(model) if data.is_loader else []
+    states = {state.input for state in spec.options.states}
+    inputs = [
+        each
+        for index, each in enumerate(inputs_of(model) if data.is_loader else [])
+        if states.isdisjoint((each.name, f"input_{index}"))
+    ]
     with tempfile.TemporaryDirectory(prefix="paddock-") as folder:
         saved = data.save(Path(folder), [each.name for each in inputs])
         file = upload(saved.path.name, saved.path)

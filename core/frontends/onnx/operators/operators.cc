@@ -1,5 +1,6 @@
 #include "core/frontends/onnx/operators/operators.h"
 
+#include <algorithm>
 #include <map>
 #include <ranges>
 
@@ -38,8 +39,9 @@ const Import* find_import(std::string_view op) {
 }
 
 std::string operator_manual() {
-  std::vector<std::string_view> names;
+  std::vector<std::string_view> names{"If", "Loop", "Scan"};  // The interpreter's own.
   for (const auto& [name, op] : index_imports()) names.push_back(name);
+  std::ranges::sort(names);
   return "\n## ONNX\n\nAn [ONNX model](reference/onnx.md) may contain these instead.\n" +
          listed_names(names);
 }

@@ -1,4 +1,4 @@
-// RNN, GRU and LSTM, unrolled.
+// RNN, GRU and LSTM.
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -7,6 +7,7 @@
 #include "core/support/error.h"
 #include "core/support/strings.h"
 #include "core/transforms/decompose/formulas.h"
+#include "core/transforms/decompose/recurrent.h"
 
 namespace paddock::onnx {
 namespace {
@@ -67,12 +68,6 @@ class ActivationReader {
   std::vector<double> betas_;
 };
 
-// What a cell carries from step to step; only an LSTM has the second.
-struct Memory {
-  Value hidden;
-  Value cell;
-};
-
 // A layer in one direction.
 class Direction {
  public:
@@ -85,35 +80,34 @@ class Direction {
     ensure(n.integer("hidden_size", width_) == width_, "hidden_size is not that of the weights");
   }
 
-  // The inputs' contributions to all gates, for all steps at once.
-  Value from_inputs() { return affine(n_.input(kSequence), own(kInputWeights), bias(0)); }
+  Value from_inputs(Value inputs) { return affine(inputs, own(kInputWeights), bias(0)); }
 
-  Memory rnn(Value from_input, const Memory& memory) {
-    return {activate(0, from_input + from_hidden(memory.hidden, 0, 1))};
+  CellState rnn(Value from_input, const CellState& state) {
+    return {activate(0, from_input + from_hidden(state.hidden, 0, 1))};
   }
 
   // The gates are update, reset and candidate.
-  Memory gru(Value from_input, const Memory& memory) {
+  CellState gru(Value from_input, const CellState& state) {
     const bool resets_last = n_.flag("linear_before_reset");
-    const Value recurrent = from_hidden(memory.hidden, 0, resets_last ? 3 : 2);
+    const Value recurrent = from_hidden(state.hidden, 0, resets_last ? 3 : 2);
     const Value update = activate(0, gate(from_input, 0) + gate(recurrent, 0));
     const Value reset = activate(0, gate(from_input, 1) + gate(recurrent, 1));
     const Value recalled =
-        resets_last ? reset * gate(recurrent, 2) : from_hidden(reset * memory.hidden, 2, 1);
+        resets_last ? reset * gate(recurrent, 2) : from_hidden(reset * state.hidden, 2, 1);
     const Value candidate = activate(1, gate(from_input, 2) + recalled);
-    return {candidate + update * (memory.hidden - candidate)};
+    return {candidate + update * (state.hidden - candidate)};
   }
 
   // The gates are input, output, forget and candidate.
-  Memory lstm(Value from_input, const Memory& memory) {
-    const Value gates = from_input + from_hidden(memory.hidden, 0, 4);
+  CellState lstm(Value from_input, const CellState& state) {
+    const Value gates = from_input + from_hidden(state.hidden, 0, 4);
     const auto opening = [&](std::int64_t index, Value cell) {
       const Value sum = gate(gates, index);
       return activate(0, n_.has(kPeepholes) ? sum + cell * gate(own(kPeepholes), index) : sum);
     };
-    const Value admitted = opening(0, memory.cell);
-    const Value kept = n_.flag("input_forget") ? 1 - admitted : opening(2, memory.cell);
-    const Value cell = kept * memory.cell + admitted * activate(1, gate(gates, 3));
+    const Value admitted = opening(0, state.cell);
+    const Value kept = n_.flag("input_forget") ? 1 - admitted : opening(2, state.cell);
+    const Value cell = kept * state.cell + admitted * activate(1, gate(gates, 3));
     return {opening(1, cell) * activations_.at(2)(cell), cell};
   }
 
@@ -147,39 +141,24 @@ class Direction {
   double limit_;
 };
 
-using Step = Memory (Direction::*)(Value from_input, const Memory& memory);
+using Step = CellState (Direction::*)(Value from_input, const CellState& state);
 
-// Null if every sequence has all steps.
-Value lengths_of(Node& n, std::int64_t steps) {
+// Whether each sequence has each step. Null if all have all.
+Value steps_present(Node& n, const control::Scan& scan) {
   if (!n.has(kLengths)) return {};
-  const Value lengths = view(n.input(kLengths), {-1, 1});
-  return known_ints(lengths) == Ints(lengths.dim(0), steps) ? Value{} : lengths;
+  const Value lengths = along(view(n.input(kLengths), {-1}), 1 - scan.axis, 3);
+  if (known_ints(lengths) == Ints(lengths.type().elements(), scan.steps)) return {};
+  return gt(lengths, along(arange(n.graph(), scan.steps), scan.axis, 3));
 }
 
-// Returns the hidden state at every step, and leaves the last memory. Past its length, a sequence
-// keeps its memory and puts out zeros.
-Value unroll(Node& n, Direction& layer, Step step, bool backwards, Memory& memory) {
-  constexpr std::int64_t kMaxSteps = 4096;
-  const std::int64_t time_axis = n.flag("layout") ? 1 : 0;
-  const Value from_inputs = layer.from_inputs();
-  const std::int64_t steps = from_inputs.dim(time_axis);
-  if (steps > kMaxSteps)
-    throw unsupported("a sequence is unrolled, and may have at most {} steps", kMaxSteps);
-  const Value lengths = lengths_of(n, steps);
-  Values outputs(steps);
-  for (std::int64_t i = 0; i < steps; ++i) {
-    const std::int64_t time = backwards ? steps - 1 - i : i;
-    Memory next = (layer.*step)(select(from_inputs, time_axis, time), memory);
-    outputs[time] = next.hidden;
-    if (lengths) {
-      const Value goes_on = gt(lengths, static_cast<double>(time));
-      outputs[time] = where(goes_on, next.hidden, 0);
-      next.hidden = where(goes_on, next.hidden, memory.hidden);
-      if (next.cell) next.cell = where(goes_on, next.cell, memory.cell);
-    }
-    memory = next;
-  }
-  return stack(outputs, time_axis);
+// Returns the hidden state at every step, and leaves the last state.
+Value run_layer(Node& n, Direction& layer, Step step, bool backwards, CellState& state) {
+  const Value sequence = n.input(kSequence);
+  const std::int64_t axis = n.flag("layout") ? 1 : 0;
+  const control::Scan scan{sequence.dim(axis), axis, backwards, n.flow().most_unrolled()};
+  const RecurrentCell cell{std::bind_front(&Direction::from_inputs, &layer),
+                           std::bind_front(step, &layer)};
+  return run_cell(cell, scan, sequence, state, steps_present(n, scan));
 }
 
 Results recurrent(Node& n, Step step, const Texts& default_activations) {
@@ -204,11 +183,11 @@ Results recurrent(Node& n, Step step, const Texts& default_activations) {
                                             : names.at(index * default_activations.size() + i)));
     }
     Direction layer(n, index, std::move(activations));
-    Memory memory{layer.initial(kInitialHidden, batch_first),
+    CellState state{layer.initial(kInitialHidden, batch_first),
                   has_cell ? layer.initial(kInitialCell, batch_first) : Value{}};
-    sequences.push_back(unroll(n, layer, step, index == 1 || direction == "reverse", memory));
-    hiddens.push_back(memory.hidden);
-    cells.push_back(memory.cell);
+    sequences.push_back(run_layer(n, layer, step, index == 1 || direction == "reverse", state));
+    hiddens.push_back(state.hidden);
+    cells.push_back(state.cell);
   }
   const std::int64_t axis = batch_first ? 1 : 0;
   Values results{stack(sequences, axis + 1), stack(hiddens, axis)};

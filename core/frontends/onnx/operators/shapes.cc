@@ -7,6 +7,8 @@
 #include "core/frontends/onnx/operators/operators.h"
 #include "core/frontends/onnx/operators/shared.h"
 #include "core/support/error.h"
+#include "core/transforms/decompose/formulas.h"
+#include "core/transforms/decompose/positions.h"
 
 namespace paddock::onnx {
 namespace {
@@ -173,11 +175,37 @@ Value slice_axis(Value x, std::int64_t axis, std::int64_t start, std::int64_t en
   return flip(narrow(x, axis, start + step * (length - 1), length, -step), axis);
 }
 
+// A slice may move with the data, as in a loop, so long as its length does not.
+Value moving_slice(Node& n, Ints axes) {
+  Value x = n.input(0);
+  const Value starts = n.operand(1).numbers();
+  if (axes.empty()) axes = ir::identity_permutation(starts.dim(0));
+  const Ints steps = n.has(4) ? n.known_ints(4) : Ints(axes.size(), 1);
+  for (std::int64_t i = 0; i < std::ssize(axes); ++i) {
+    const Value start = element_of(starts, i);
+    const Value end = element_of(n.operand(2).numbers(), i);
+    if (known_ints(start) && known_ints(end)) {
+      x = slice_axis(x, axes[i], known_ints(start)->front(), known_ints(end)->front(), steps.at(i));
+      continue;
+    }
+    const std::optional<std::int64_t> length = distance(start, end);
+    if (!length || steps.at(i) != 1) {
+      throw unsupported("the slice has a length that depends on the data")
+          .remedy("Export the model with a slice that ends a fixed distance after its start.");
+    }
+    const MovingSlice moving(x, axes[i], start, *length);
+    n.assume(moving.fits().holds, moving.fits().otherwise);
+    x = moving.read();
+  }
+  return x;
+}
+
 Results slice(Node& n) {
+  Ints axes = n.ints_or_input("axes", 3);
+  if (n.has(1) && !n.settings().can_fix(n.operand(1).numbers(), true)) return moving_slice(n, axes);
   Value x = n.input(0);
   const Ints starts = n.ints_or_input("starts", 1);
   const Ints ends = n.ints_or_input("ends", 2);
-  Ints axes = n.ints_or_input("axes", 3);
   if (axes.empty()) axes = ir::identity_permutation(std::ssize(starts));
   const Ints steps = n.has(4) ? n.known_ints(4) : Ints(starts.size(), 1);
   for (std::size_t i = 0; i < starts.size(); ++i)

@@ -156,14 +156,6 @@ CASES = {
         Net(lambda m, x: m.a(x, x, x)[0], a=nn.MultiheadAttention(8, 2, batch_first=True)),
         normal(2, Dynamic(5), 8),
     ),
-    "refuses_cond": Case(
-        lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)), X, refused="cond"
-    ),
-    "refuses_while_loop": Case(
-        lambda x: torch.while_loop(lambda y: y.sum() < 99, lambda y: (y.abs() * 2,), (x,)),
-        X,
-        refused="while_loop",
-    ),
     "refuses_nonzero": Case(torch.nonzero, X, refused="nonzero"),
     "refuses_masked_select": Case(lambda x: x.masked_select(x > 0), X, refused="masked_select"),
     "refuses_random_numbers": Case(lambda x: x + torch.randn_like(x), X, refused="randn_like"),
