@@ -4,11 +4,21 @@
 #include <utility>
 
 #include "core/backends/cortex_m/backend.h"
+#include "core/ir/tosa/ops.h"
 #include "core/ir/tosa/spec.h"
 #include "core/transforms/layout/choose_layouts.h"
 
 namespace paddock::runner {
 namespace {
+
+// The planner would put a mere copy where its operand is, but it cannot move a state there.
+void add_result(ir::Graph& all, const std::string& name, ir::Value result) {
+  ir::Value source = result;
+  while (source.is(tosa::kReshape)) source = source.operand(0);
+  if (!source.is(ir::kInput)) return all.add_output(name, result);
+  all.add_state(name, ir::Tensor::filled(source.dtype(), source.shape(), 0));
+  all.update_state(all.states().size() - 1, source);
+}
 
 // Each node's origin is the index of its call.
 void add_call(ir::Graph& all, const ir::Graph& call, std::size_t index) {
@@ -23,7 +33,7 @@ void add_call(ir::Graph& all, const ir::Graph& call, std::size_t index) {
     for (ir::Value& operand : operands) operand = copies[operand.id()];
     copies[node.id()] = all.add(node.op(), std::move(operands), node.attributes());
   }
-  for (const auto& [name, output] : call.outputs()) all.add_output(name, copies[output.id()]);
+  for (const auto& [name, output] : call.outputs()) add_result(all, name, copies[output.id()]);
 }
 
 }  // namespace
@@ -32,8 +42,10 @@ CpuProgram cpu_program_for(std::span<const CpuCall> calls, const Target& core) {
   const std::int64_t max_rank = tosa::parse_spec(core.tosa_spec).max_rank();
   CpuProgram result;
   ir::Graph all;
-  for (std::size_t index = 0; const CpuCall& call : calls) {
-    add_call(all, choose_layouts(*call.graph, max_rank), index++);
+  for (std::size_t index = 0; index < calls.size(); ++index) {
+    const CpuCall& call = calls[index];
+    if (call.graph == nullptr) continue;
+    add_call(all, choose_layouts(*call.graph, max_rank), index);
     result.inputs.insert(result.inputs.end(), call.inputs.begin(), call.inputs.end());
   }
   Program program = cortex_m::build_untuned(all, core);

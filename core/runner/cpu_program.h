@@ -14,10 +14,11 @@
 
 namespace paddock::runner {
 
-// A kernel's lowered graph, and what it was called with.
+// An instruction's lowered graph, and what it was first called with.
 struct CpuCall {
-  const ir::Graph* graph;
+  const ir::Graph* graph = nullptr;  // Null if it never ran, or moves no tensor's bytes.
   std::vector<ir::Tensor> inputs;
+  std::uint64_t runs = 0;
 };
 
 struct CpuProgram {
@@ -26,6 +27,7 @@ struct CpuProgram {
   std::vector<std::size_t> call_of_layer;
 };
 
+// It makes each call once.
 CpuProgram cpu_program_for(std::span<const CpuCall> calls, const Target& core);
 
 }  // namespace paddock::runner

@@ -44,7 +44,9 @@ Runner::Runner(ByteView pte, const Npu& npu, std::stop_token stop)
       npu_(npu),
       stop_(std::move(stop)),
       read_values_(values_read_in(method_)),
-      places_(method_.values.size()) {
+      loop_scalars_(loop_scalars_in(method_)),
+      places_(method_.values.size()),
+      runs_(method_.instructions.size()) {
   require_room(method_);
   for (const std::uint64_t size : method_.memory_sizes) {
     regions_.emplace_back(fmt::format("planned region {}", regions_.size()), size,
@@ -100,13 +102,31 @@ std::string Runner::current_place() const {
       kernel != nullptr ? fmt::format(" ({}.{})", kernel->name, kernel->overload) : "");
 }
 
+const PortableCall& Runner::lowered(const pte::KernelCall& call) {
+  std::pair key(current_, ir::Ints{});
+  for (const pte::ValueId id : call.arguments) {
+    const auto* number = std::get_if<std::int64_t>(&method_.values[id]);
+    if (number != nullptr && loop_scalars_.contains(id)) key.second.push_back(*number);
+  }
+  if (const auto found = lowered_calls_.find(key); found != lowered_calls_.end())
+    return found->second;
+  return lowered_calls_[key] = lower_call(method_, call, read_values_);
+}
+
+void Runner::note_first_run(const ir::Graph& graph, std::vector<ir::Tensor> inputs) {
+  if (is_first_call_) first_runs_.try_emplace(current_, CpuCall{&graph, std::move(inputs)});
+}
+
 void Runner::execute(const pte::KernelCall& call) {
   if (call.name == "executorch_prim::et_view" && call.arguments.size() >= 3)
     return execute(pte::MoveValue{call.arguments[0], call.arguments[2]});
-  auto found = lowered_calls_.find(current_);
-  if (found == lowered_calls_.end())
-    found = lowered_calls_.emplace(current_, lower_call(method_, call, read_values_)).first;
-  const auto& [graph, operands, results] = found->second;
+  if (const std::optional<RowWrite> row_write = as_row_write(method_, call))
+    return execute(*row_write);
+  if (!call.arguments.empty() && loop_scalars_.contains(call.arguments.back())) {
+    method_.values[call.arguments.back()] = compute_scalar(method_, call);
+    return;
+  }
+  const auto& [graph, operands, results] = lowered(call);
 
   std::vector<ir::Tensor> inputs;
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -124,7 +144,26 @@ void Runner::execute(const pte::KernelCall& call) {
         inputs, [&](auto&&...) { ensure(!stop_.stop_requested(), "the emulator was stopped"); });
   }
   for (std::size_t i = 0; i < results.size(); ++i) write(results[i], outputs[i].bytes());
-  if (is_first_call_) cpu_calls_.push_back({&graph, std::move(inputs)});
+  note_first_run(graph, std::move(inputs));
+}
+
+void Runner::execute(const RowWrite& write) {
+  const auto* number = std::get_if<std::int64_t>(&method_.values[write.index]);
+  const std::int64_t index =
+      number != nullptr ? *number : ir::Tensor(ir::Dtype::Int32, {1}, read(write.index)).int_at(0);
+  const std::int64_t count = std::get<pte::Tensor>(method_.values[write.rows]).shape[0];
+  if (index < 0 || index >= count) throw bad_input("there is no row {} of {}", index, count);
+  Bytes row = read(write.row);
+  const Place& rows = place_of(write.rows);
+  rows.region->write(rows.offset + index * std::ssize(row), row);
+
+  // It is timed as a copy of the row.
+  const auto [entry, is_new] = lowered_calls_.try_emplace({current_, {}});
+  if (!is_new) return;
+  const ir::Type type{ir::Dtype::Int8, {std::ssize(row)}};
+  ir::Graph& copy = entry->second.graph;
+  copy.add_output("result", copy.add_input("operand", type));
+  note_first_run(copy, {ir::Tensor(type.dtype, type.shape, std::move(row))});
 }
 
 void Runner::execute(const pte::DelegateCall& call) {
@@ -154,17 +193,34 @@ void Runner::execute(const pte::JumpUnless& jump) {
   const auto* known = std::get_if<bool>(&method_.values.at(jump.condition));
   const bool holds =
       known != nullptr ? *known : std::ranges::count(read(jump.condition), std::byte{0}) == 0;
-  if (holds) return;
-  if (std::cmp_less_equal(jump.destination, current_)) throw unsupported("the program has a loop");
-  next_ = jump.destination;
+  if (!holds) next_ = jump.destination;
+}
+
+std::vector<CpuCall> Runner::cpu_calls() const {
+  std::vector<CpuCall> calls;
+  for (std::size_t at = 0; at < runs_.size(); ++at) {
+    if (std::holds_alternative<pte::DelegateCall>(method_.instructions[at])) continue;
+    const auto first = first_runs_.find(at);
+    calls.push_back(first == first_runs_.end() ? CpuCall{} : first->second);
+    calls.back().runs = runs_[at];
+  }
+  return calls;
 }
 
 std::vector<Bytes> Runner::call(const std::vector<ByteView>& inputs) {
   if (inputs.size() != method_.inputs.size())
     throw bad_input("the program takes {} inputs, not {}", method_.inputs.size(), inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) write(method_.inputs[i], inputs[i]);
+  std::uint64_t executed = 0;
   for (current_ = 0; current_ < method_.instructions.size(); current_ = next_) {
     ensure(!stop_.stop_requested(), "the emulator was stopped");
+    if (++executed > kMaxInstructions) {
+      throw bad_input("the call has not ended after {} instructions, which is ExecuTorch's limit",
+                      kMaxInstructions)
+          .at(current_place())
+          .remedy("Check the condition of the loop there, and give inputs for which it ends.");
+    }
+    if (is_first_call_) ++runs_[current_];
     next_ = current_ + 1;
     try {
       std::visit([&](const auto& instruction) { execute(instruction); },

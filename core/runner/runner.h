@@ -13,12 +13,16 @@
 #include "core/backends/ethos_u/npu_call.h"
 #include "core/formats/pte/program.h"
 #include "core/runner/cpu_program.h"
+#include "core/runner/loop_calls.h"
 #include "core/runner/observations.h"
 #include "core/runner/portable_call.h"
 
 namespace paddock::runner {
 
 using ethos_u::Npu;
+
+// Of one call. ExecuTorch's runtime stops there too, unless it is built with another limit.
+inline constexpr std::uint64_t kMaxInstructions = 10'000'000;
 
 class Runner {
  public:
@@ -30,8 +34,10 @@ class Runner {
   std::vector<Bytes> call(const std::vector<ByteView>& inputs);
 
   const Observations& observations() const { return observations_; }
-  // The portable kernels of the first call, in order.
-  const std::vector<CpuCall>& cpu_calls() const { return cpu_calls_; }
+  // How often each instruction ran in the first call.
+  const std::vector<std::uint64_t>& runs() const { return runs_; }
+  // One for each instruction that calls no delegate, as of the first call.
+  std::vector<CpuCall> cpu_calls() const;
 
  private:
   struct Place {
@@ -46,7 +52,11 @@ class Runner {
   void write(pte::ValueId tensor, ByteView bytes);
   std::string current_place() const;
 
+  const PortableCall& lowered(const pte::KernelCall& call);
+  void note_first_run(const ir::Graph& graph, std::vector<ir::Tensor> inputs);
+
   void execute(const pte::KernelCall& call);
+  void execute(const RowWrite& write);
   void execute(const pte::DelegateCall& call);
   void execute(const pte::MoveValue& move);
   void execute(const pte::JumpUnless& jump);
@@ -55,14 +65,17 @@ class Runner {
   Npu npu_;
   std::stop_token stop_;
   std::set<pte::ValueId> read_values_;
+  std::set<pte::ValueId> loop_scalars_;
   // The planned regions by mem_id, and then one for each tensor that has none.
   std::deque<npu::Region> regions_;
-  std::vector<Place> places_;                          // By value.
-  std::map<std::size_t, PortableCall> lowered_calls_;  // By instruction.
+  std::vector<Place> places_;  // By value.
+  // By instruction, and by the values of the loop scalars among its arguments.
+  std::map<std::pair<std::size_t, ir::Ints>, PortableCall> lowered_calls_;
   std::size_t current_ = 0;
   std::size_t next_ = 0;
   bool is_first_call_ = true;
-  std::vector<CpuCall> cpu_calls_;
+  std::vector<std::uint64_t> runs_;
+  std::map<std::size_t, CpuCall> first_runs_;  // By instruction.
   Observations observations_;
 };
 

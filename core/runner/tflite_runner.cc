@@ -1,6 +1,7 @@
 #include "core/runner/tflite_runner.h"
 
 #include "core/eval/evaluator.h"
+#include "core/ir/control/ops.h"
 #include "core/support/error.h"
 
 namespace paddock::runner {
@@ -30,6 +31,10 @@ TfliteRunner::TfliteRunner(ByteView file) {
     const ethos_u::TfliteCall& call = calls_.emplace_back(ethos_u::read_tflite_call(read, op));
     return tflite::NpuTensors{call.input_tensors, call.output_tensors};
   });
+  if (control::has_control_flow(cut_.model.graph)) {
+    throw unsupported("the emulator does not run a .tflite from Vela that has IF or WHILE")
+        .remedy("Give the file that Vela made it from.");
+  }
   for (const ir::State& state : cut_.model.graph.states()) state_.push_back(state.initial);
 }
 

@@ -1,11 +1,14 @@
 #include "server/steps/path.h"
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <fmt/core.h>
 
 #include "core/ir/control/blocks.h"
+#include "core/support/error.h"
 
 namespace paddock::server {
 namespace {
@@ -66,6 +69,29 @@ void follow_path(v1::Profile& profile, std::span<const std::uint64_t> layer_runs
     profile.set_macs(profile.macs() + layer.macs());
   }
   describe_path(profile);
+}
+
+std::vector<std::uint64_t> runs_by_layer(const v1::Profile& profile,
+                                         std::span<const std::uint64_t> instruction_runs) {
+  std::vector<std::uint64_t> runs;
+  std::size_t count = 0;
+  std::optional<std::uint32_t> partition;
+  for (const v1::Layer& layer : profile.layers()) {
+    if (!layer.has_partition() || layer.partition() != partition) ++count;
+    if (layer.has_partition()) partition = layer.partition();
+    ensure(count <= instruction_runs.size(), "the worker counted the runs of another program");
+    runs.push_back(instruction_runs[count - 1]);
+  }
+  return runs;
+}
+
+void add_up_estimates(v1::Profile& profile) {
+  std::uint64_t cycles = 0;
+  for (const v1::Layer& layer : profile.layers()) cycles += layer.has_runs() ? layer.cycles() : 0;
+  profile.set_cycles(cycles);
+  profile.set_complete(false);
+  if (!std::ranges::all_of(profile.layers(), &v1::Layer::has_runs))
+    profile.add_path("The total of cycles has only the layers that run whatever the data are.");
 }
 
 }  // namespace paddock::server

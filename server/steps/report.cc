@@ -137,6 +137,7 @@ void add_npu_facts(v1::Report& report, const NpuFacts& npu) {
   profile.set_cycles(npu.cycles);
   profile.set_cycle_source(v1::Profile::ESTIMATED);
   profile.set_complete(report.graph().fallback_ops().empty());
+  if (!profile.path().empty()) add_up_estimates(profile);
   if (!profile.has_clock_hz()) profile.set_clock_hz(npu.clock_hz);  // The target's comes first.
   convert_cycles_to_time(profile);
 }
@@ -170,6 +171,14 @@ void record_runs(v1::Profile& profile,
   std::vector<std::uint64_t> runs(profile.layers_size());
   for (int step = 0; step < counts.size(); ++step) runs.at(layer_of(profile, step)) = counts[step];
   follow_path(profile, runs);
+}
+
+void record_instruction_runs(v1::Profile& profile,
+                             const google::protobuf::RepeatedField<std::uint64_t>& counts) {
+  if (profile.path().empty()) return;
+  follow_path(profile, runs_by_layer(profile, {counts.data(), counts.data() + counts.size()}));
+  if (profile.has_cycles()) add_up_estimates(profile);
+  convert_cycles_to_time(profile);
 }
 
 void add_split(v1::CycleSplit& sum, const v1::CycleSplit& more) {
@@ -209,7 +218,12 @@ void record_model(v1::Profile& profile, const v1::Measurements& measurements) {
 void replace_cycles(v1::Report& report, const v1::Measurements& measurements) {
   v1::Profile& profile = *report.mutable_profile();
   // Nothing is known of the CPU's share in a program that Paddock did not compile.
-  const bool npu_does_all = !profile.layers().empty() && report.graph().fallback_ops().empty();
+  const bool npu_does_all =
+      !profile.layers().empty() && report.graph().fallback_ops().empty() && profile.path().empty();
+  if (!profile.path().empty() && measurements.layer_runs().empty()) {
+    describe_path(profile);
+    profile.add_path("The cycles are for the path that the device took, which it does not report.");
+  }
   profile.set_cycles(measurements.cycles());
   profile.set_cycle_source(measurements.cycle_source());
   profile.set_complete(!measurements.npu_cycles_only() || npu_does_all);
@@ -334,7 +348,10 @@ void add_measurements(v1::Report& report, const v1::Device& device,
   report.mutable_notes()->MergeFrom(measurements.notes());
 
   v1::Profile& profile = *report.mutable_profile();
-  if (!measurements.layer_runs().empty()) record_runs(profile, measurements.layer_runs());
+  if (!measurements.layer_runs().empty()) {
+    const bool ran_pte = device.driver() == kNpuEmulatorDriver;
+    (ran_pte ? record_instruction_runs : record_runs)(profile, measurements.layer_runs());
+  }
   if (measurements.has_instructions()) profile.set_instructions(measurements.instructions());
   set_per_layer(profile, measurements.layer_instructions(), &v1::Layer::set_instructions);
   *profile.mutable_counters() = measurements.counters();

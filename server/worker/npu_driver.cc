@@ -103,6 +103,8 @@ class NpuDriver final : public Driver {
       return reply_with_fault(v1::Fault::TIMED_OUT, "the emulated NPU ran past the time limit");
     }
     if (!pte) return reply;
+    reply.result.mutable_measurements()->mutable_layer_runs()->Assign(pte->runs().begin(),
+                                                                      pte->runs().end());
     const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
     time_cpu_calls(pte->cpu_calls(), request.input.host_core(), request.time_limit - spent, stop,
                    reply.result);
@@ -125,11 +127,11 @@ class NpuDriver final : public Driver {
   }
 
   // The outputs are right whether or not this succeeds, so a program that cannot be timed only gets
-  // a note.
+  // a note. A kernel in a loop takes each time what it took at first.
   void time_cpu_calls(std::span<const runner::CpuCall> calls, const std::string& core,
                       Duration time_limit, const std::stop_token& stop,
                       v1::RunResult& result) const {
-    if (calls.empty()) return;
+    if (std::ranges::none_of(calls, &runner::CpuCall::graph)) return;
     const auto leave_untimed = [&](std::string_view why) {
       result.mutable_measurements()->add_notes(
           fmt::format("The portable kernels could not be timed on {}: {}", core, why));
@@ -153,8 +155,10 @@ class NpuDriver final : public Driver {
       leave_untimed(timed.fault().cause());
     } else {
       std::vector<std::uint64_t> cycles(calls.size());
-      for (std::size_t layer = 0; const std::uint64_t count : timed.measurements().layer_cycles())
-        cycles.at(program.call_of_layer.at(layer++)) += count;
+      for (std::size_t layer = 0; const std::uint64_t count : timed.measurements().layer_cycles()) {
+        const std::size_t call = program.call_of_layer.at(layer++);
+        cycles.at(call) += count * calls[call].runs;
+      }
       result.mutable_measurements()->set_timing_model(timed.measurements().timing_model());
       result.mutable_measurements()->mutable_portable_cycles()->Assign(cycles.begin(),
                                                                        cycles.end());

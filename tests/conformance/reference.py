@@ -1,7 +1,8 @@
 """Runs a TOSA .pte with none of Paddock's code.
 
 ExecuTorch reads the file, Arm's reference model runs each partition, and NumPy stands in for the
-portable kernels at the edges. Tensors lie at their planned offsets, so a wrong plan shows too.
+portable kernels at the edges and in loops. Tensors lie at their planned offsets, so a wrong plan
+shows too.
 """
 
 import math
@@ -34,12 +35,25 @@ def dequantize(x, scale, zero_point, *_):
     return (x.astype(np.int64) - zero_point).astype(np.float32) * np.float32(scale)
 
 
+def put_rows(rows, indices, values, *_):
+    rows[tuple(indices)] = values
+    return rows
+
+
 # Each takes the operator's arguments and returns what belongs in the last of them.
 KERNELS = {
     "quantized_decomposed::quantize_per_tensor": quantize,
     "quantized_decomposed::dequantize_per_tensor": dequantize,
     "dim_order_ops::_to_dim_order_copy": lambda x, *_: x,
     "aten::permute_copy": lambda x, axes, *_: x.transpose(axes),
+    "aten::view_copy": lambda x, shape, *_: x.reshape(shape),
+    "aten::full": lambda shape, value, *_: np.full(shape, value),
+    "aten::add": lambda a, b, alpha, *_: a + alpha * b,
+    "aten::sub": lambda a, b, alpha, *_: a - alpha * b,
+    "aten::gt": lambda a, b, *_: a > b,
+    "aten::ge": lambda a, b, *_: a >= b,
+    "aten::index_select": lambda x, axis, indices, *_: x.take(indices, axis),
+    "aten::index_put_": put_rows,
 }
 
 
@@ -65,14 +79,24 @@ class Program:
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         for index, array in zip(self.plan.inputs, inputs, strict=True):
             self.values[index][...] = array
-        for instruction in self.plan.chains[0].instructions:
-            call = instruction.instr_args
+        instructions, position = self.plan.chains[0].instructions, 0
+        while position < len(instructions):
+            call = instructions[position].instr_args
+            position += 1
             if isinstance(call, schema.DelegateCall):
                 self._call_delegate(call)
+            elif isinstance(call, schema.JumpFalseCall):
+                if not np.all(self.values[call.cond_value_index]):
+                    position = call.destination_instruction
             else:
-                arguments = [self.values[index] for index in call.args]
+                arguments = [self._argument(index) for index in call.args]
                 arguments[-1][...] = KERNELS[self.plan.operators[call.op_index].name](*arguments)
         return [self.values[index].copy() for index in self.plan.outputs]
+
+    def _argument(self, index):
+        if isinstance(self.plan.values[index].val, schema.OptionalTensorList):
+            return [self.values[item] for item in self.values[index]]
+        return self.values[index]
 
     def _call_delegate(self, call):
         partition = self.partitions[call.delegate_index]

@@ -4,11 +4,13 @@
 #include <unordered_map>
 
 #include "core/backends/delegates/compile_specs.h"
+#include "core/backends/delegates/control_flow.h"
 #include "core/backends/delegates/conversions.h"
 #include "core/backends/delegates/method_builder.h"
 #include "core/backends/delegates/partition.h"
 #include "core/backends/refused.h"
 #include "core/formats/tosa/file.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/custom/custom.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/legality.h"
@@ -114,8 +116,10 @@ class Assembler {
   Program run(const Target& target, const memory::Options& options) && {
     add_ports();
     for (const Stage& stage : legal_stages(graph_, delegator_)) {
+      method_.set_runs(std::visit([](const auto& part) { return part.runs; }, stage));
       std::visit([&](const auto& part) { add_stage(part); }, stage);
     }
+    if (control::has_control_flow(graph_)) method_.set_runs(1);
     add_outputs();
     update_states();
 
@@ -164,11 +168,14 @@ class Assembler {
 
   // Constants get their tensor when they are first needed outside a partition.
   TensorId tensor_of(Value value) {
+    if (control::is_control(value)) return control_flow_.tensor_of(value);
     const auto found = tensors_.find(value.id());
     return found == tensors_.end() ? add_tensor(value) : found->second;
   }
 
-  void add_stage(Value node) {
+  void add_stage(const control::Statement& statement) {
+    if (statement.kind != control::Statement::Kind::Compute) return control_flow_.add(statement);
+    const Value node = statement.node;
     std::vector<TensorId> operands;
     for (const Value operand : node.operands()) operands.push_back(tensor_of(operand));
     const TensorId result = boundary::is_conversion(node) ? method_.convert(operands[0], node)
@@ -223,6 +230,7 @@ class Assembler {
   const Signature& signature_;
   Delegator& delegator_;
   MethodBuilder method_;
+  ControlFlow control_flow_{method_, [this](Value value) { return tensor_of(value); }};
   // The method's delegates have views of these.
   std::vector<Bytes> files_;
   std::vector<Bytes> blobs_;
@@ -244,7 +252,10 @@ CompiledPartition Delegator::compile(const WrittenPartition& /*partition*/,
 }
 
 Program assemble(const BuildRequest& request, Delegator& delegator) {
-  return Assembler(request.graph, request.signature, delegator)
+  std::optional<ir::Graph> rewritten;
+  if (control::has_control_flow(request.graph))
+    rewritten = with_items_fetched_outside(request.graph);
+  return Assembler(rewritten ? *rewritten : request.graph, request.signature, delegator)
       .run(request.target, request.options.memory);
 }
 

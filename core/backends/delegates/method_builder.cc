@@ -33,8 +33,9 @@ Layout Layout::of(const TensorSpec& spec) {
 TensorId MethodBuilder::add(Slot slot) {
   values_.push_back(method_.add(kNone));
   if (slot.role == Role::Input) method_.inputs.push_back(values_.back());
+  viewed_.push_back(static_cast<TensorId>(slots_.size()));
   slots_.push_back(std::move(slot));
-  return static_cast<TensorId>(slots_.size() - 1);
+  return viewed_.back();
 }
 
 TensorId MethodBuilder::add_like(TensorId source, ir::Dtype dtype, Layout layout) {
@@ -163,7 +164,10 @@ void MethodBuilder::call_kernel(std::string op, const portable::KernelCall& kern
                                 const std::vector<TensorId>& operands, TensorId result) {
   memory::Step step{.op = op, .writes = {{result}}};
   for (const TensorId operand : operands) step.reads.push_back({operand});
-  if (kernel.copies_bytes) step.copy = memory::Copy::View;
+  if (kernel.copies_bytes) {
+    step.copy = memory::Copy::View;
+    viewed_[result] = viewed_[operands.front()];
+  }
 
   pte::KernelCall call{kernel.name, kernel.overload};
   for (const portable::Argument& argument : kernel.arguments) {
@@ -181,7 +185,7 @@ void MethodBuilder::call_kernel(std::string op, const portable::KernelCall& kern
   }
   const Slot& slot = slots_[result];
   StepLayers layers = StepLayers::of({slot.name, std::move(op), "portable", slot.origin}, step);
-  calls_.push_back({std::move(step), std::move(call), std::move(layers)});
+  add_call(std::move(step), std::move(call), std::move(layers));
 }
 
 void MethodBuilder::call_delegate(pte::Delegate delegate, StepLayers layers,
@@ -197,7 +201,66 @@ void MethodBuilder::call_delegate(pte::Delegate delegate, StepLayers layers,
     step.writes.push_back({output});
     call.arguments.push_back(values_[output]);
   }
-  calls_.push_back({std::move(step), std::move(call), std::move(layers)});
+  add_call(std::move(step), std::move(call), std::move(layers));
+}
+
+void MethodBuilder::add_call(memory::Step step, pte::Instruction instruction, StepLayers layers) {
+  for (Layer& layer : layers.layers) layer.runs = runs_;
+  calls_.push_back({std::move(step), std::move(instruction), std::move(layers)});
+}
+
+// To the planner a tensor has one writer, and a fence may overwrite what it reads.
+void MethodBuilder::make_overwrite(TensorId target) {
+  Call& call = calls_.back();
+  call.step.writes.clear();
+  call.step.reads.push_back({target});
+  call.layers.reads.push_back({target});
+  make_fence();
+}
+
+void MethodBuilder::overwrite(std::string op, const portable::KernelCall& kernel,
+                              const std::vector<TensorId>& operands, TensorId target) {
+  call_kernel(std::move(op), kernel, operands, target);
+  make_overwrite(target);
+}
+
+// Unlike the kernels with an `out`, this one leaves the other rows alone.
+void MethodBuilder::write_row(TensorId row, TensorId index, TensorId rows) {
+  ir::Shape shape = slots_[rows].layout.shape;
+  shape[0] = 1;
+  const TensorId one = add_like(rows, slots_[rows].dtype, Layout::contiguous(shape));
+  call_kernel("RESHAPE", {"aten::view_copy", "out", {kSource, shape}, {}, true}, {row}, one);
+
+  const pte::ValueId indices = method_.add(pte::TensorList{{values_[index]}, true});
+  pte::KernelCall call{"aten::index_put_", ""};
+  call.arguments = {values_[rows], indices, values_[one], method_.add(false), values_[rows]};
+  memory::Step step{.op = "COLLECT", .reads = {{one}, {index}}, .writes = {{rows}}};
+  StepLayers layers =
+      StepLayers::of({slots_[rows].name, step.op, "portable", slots_[rows].origin}, step);
+  add_call(std::move(step), std::move(call), std::move(layers));
+  make_overwrite(rows);
+}
+
+CallId MethodBuilder::jump(std::string op, const ir::Origin& origin,
+                           std::optional<TensorId> unless) {
+  memory::Step step{.op = op, .is_fence = true};
+  if (unless) step.reads.push_back({*unless});
+  StepLayers layers = StepLayers::of({origin.node, std::move(op), "portable", origin}, step);
+  add_call(std::move(step), pte::JumpUnless{unless ? values_[*unless] : method_.add(false)},
+           std::move(layers));
+  return next_call() - 1;
+}
+
+// A jump back reads all that the calls which it repeats take from before them, so that this lasts.
+void MethodBuilder::set_destination(CallId jump, CallId destination) {
+  std::get<pte::JumpUnless>(calls_[jump].instruction).destination =
+      static_cast<std::int32_t>(destination);
+  std::set<TensorId> needed;
+  for (CallId id = jump + 1; id-- > destination;) {
+    for (const memory::Access& write : calls_[id].step.writes) needed.erase(write.tensor);
+    for (const memory::Access& read : calls_[id].step.reads) needed.insert(read.tensor);
+  }
+  for (const TensorId tensor : needed) calls_[jump].step.reads.push_back({tensor, 0});
 }
 
 memory::Workload MethodBuilder::workload() const {
@@ -238,7 +301,7 @@ Program MethodBuilder::describe(const memory::Plan& plan) const {
   std::vector<std::uint32_t> starts = {0};
   for (const memory::StepId step : plan.order) {
     if (const auto* call = std::get_if<pte::KernelCall>(&calls_[step].instruction)) {
-      kernels.insert(call->name + "." + call->overload);
+      kernels.insert(call->overload.empty() ? call->name : call->name + "." + call->overload);
     }
     starts.push_back(starts.back() + static_cast<std::uint32_t>(calls_[step].layers.layers.size()));
   }
@@ -251,6 +314,18 @@ Program MethodBuilder::describe(const memory::Plan& plan) const {
   return program;
 }
 
+// The planner moves calls and leaves some out, but a fence stays.
+void MethodBuilder::list_instructions(const std::vector<CallId>& order) {
+  std::vector<std::int32_t> ends(calls_.size());
+  for (std::int32_t position = 0; const CallId id : order) ends[id] = ++position;
+  for (const CallId id : order) {
+    pte::Instruction& instruction = calls_[id].instruction;
+    if (auto* jump = std::get_if<pte::JumpUnless>(&instruction))
+      jump->destination = ends[jump->destination - 1];
+    method_.instructions.push_back(std::move(instruction));
+  }
+}
+
 Program MethodBuilder::finish(const std::vector<Region>& regions,
                               const memory::Options& options) && {
   const memory::Plan plan = memory::plan_closest(workload(), regions, options);
@@ -261,9 +336,7 @@ Program MethodBuilder::finish(const std::vector<Region>& regions,
     if (slot.data) tensor.data.emplace(slot.data->bytes().begin(), slot.data->bytes().end());
     method_.values[values_[id]] = std::move(tensor);
   }
-  for (const memory::StepId step : plan.order) {
-    method_.instructions.push_back(std::move(calls_[step].instruction));
-  }
+  list_instructions(plan.order);
   method_.memory_sizes = pte::memory_sizes(plan.map);
 
   std::vector<pte::Method> methods;

@@ -17,6 +17,7 @@
 namespace paddock::delegates {
 
 using memory::TensorId;
+using CallId = memory::StepId;
 
 // How ExecuTorch sees a tensor's bytes.
 struct Layout {
@@ -56,6 +57,23 @@ class MethodBuilder {
   // Copies the tensor unless it is an intermediate one.
   void add_output(TensorId source, const std::string& name);
 
+  void call_kernel(std::string op, const portable::KernelCall& kernel,
+                   const std::vector<TensorId>& operands, TensorId result);
+  // The tensor whose bytes the planner may give this one; itself if there is none.
+  TensorId viewed_by(TensorId tensor) const { return viewed_[tensor]; }
+
+  // How often the calls that are added from now on run, as Layer::runs has it.
+  void set_runs(std::optional<std::uint64_t> runs) { runs_ = runs; }
+  CallId next_call() const { return static_cast<CallId>(calls_.size()); }
+  void make_fence() { calls_.back().step.is_fence = true; }  // Of the last call.
+  // Each of these is a fence. The first two write a tensor that already has a value.
+  void overwrite(std::string op, const portable::KernelCall& kernel,
+                 const std::vector<TensorId>& operands, TensorId target);
+  void write_row(TensorId row, TensorId index, TensorId rows);
+  CallId jump(std::string op, const ir::Origin& origin, std::optional<TensorId> unless = {});
+  // The call before `destination` must be a fence.
+  void set_destination(CallId jump, CallId destination);
+
   // Fills in the .pte, the layers and the memory map.
   Program finish(const std::vector<Region>& regions, const memory::Options& options) &&;
 
@@ -67,8 +85,8 @@ class MethodBuilder {
   };
 
   TensorId add_like(TensorId source, ir::Dtype dtype, Layout layout);
-  void call_kernel(std::string op, const portable::KernelCall& kernel,
-                   const std::vector<TensorId>& operands, TensorId result);
+  void add_call(memory::Step step, pte::Instruction instruction, StepLayers layers);
+  void make_overwrite(TensorId target);
   pte::ValueId add_argument(const portable::Argument& argument,
                             const std::vector<TensorId>& operands);
   TensorId rounded_quotient(TensorId source, double divisor);
@@ -76,10 +94,13 @@ class MethodBuilder {
 
   memory::Workload workload() const;
   Program describe(const memory::Plan& plan) const;
+  void list_instructions(const std::vector<CallId>& order);
 
   std::vector<Slot> slots_;
   std::vector<pte::ValueId> values_;  // One for each slot.
-  std::vector<Call> calls_;
+  std::vector<TensorId> viewed_;      // Likewise.
+  std::vector<Call> calls_;           // Their jumps' destinations index this.
+  std::optional<std::uint64_t> runs_;
   pte::Method method_;
 };
 

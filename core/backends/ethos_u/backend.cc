@@ -10,6 +10,7 @@
 #include "core/backends/ethos_u/tflite.h"
 #include "core/backends/ethos_u/vela.h"
 #include "core/backends/shortfalls.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/tosa/inference.h"
 #include "core/ir/tosa/ops.h"
 #include "core/support/text.h"
@@ -154,9 +155,14 @@ class NpuDelegator final : public delegates::Delegator {
 // If it `shares_regions`, the planner gets only what the scratch leaves.
 Program build_with(const Settings& settings, const BuildRequest& request, bool shares_regions) {
   const Vela vela(request.options.tool, settings);
-  NpuDelegator delegator(request.target, vela, shares_regions, request.source);
+  const ByteView source = control::has_control_flow(request.graph) ? ByteView() : request.source;
+  NpuDelegator delegator(request.target, vela, shares_regions, source);
   Program program = delegates::assemble(request, delegator);
   delegator.add_tflite(program);
+  if (source.size() != request.source.size()) {
+    program.notes.emplace_back(
+        "There is no model_vela.tflite, as the emulator cannot check one with branches or loops.");
+  }
   if (program.partitions == 0) return program;
   NpuFacts facts = delegator.facts();
   program.tool = {vela.version(), settings.text()};

@@ -27,6 +27,9 @@ std::uint64_t content_bytes(const fb::Value& value) {
   if (const auto* list = value.content_as_TensorList()) {
     return kList + 2 * kPointer * items(list->items()).size();
   }
+  if (const auto* list = value.content_as_OptionalTensorList()) {
+    return kList + 3 * kPointer * items(list->items()).size();
+  }
   return value.content_as_String() != nullptr || value.content_as_DoubleList() != nullptr ? kList
                                                                                           : 0;
 }

@@ -31,7 +31,8 @@ struct Tensor {
 };
 
 struct TensorList {
-  std::vector<ValueId> items;  // -1 stands for None, which only read_method gives.
+  std::vector<ValueId> items;
+  bool is_optional = false;  // A Tensor?[], in which -1 stands for None.
 };
 
 // The first alternative is None.

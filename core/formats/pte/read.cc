@@ -111,7 +111,7 @@ class MethodReader {
       return ir::Ints(items(list->items()).begin(), items(list->items()).end());
     if (const auto* list = source.content_as_TensorList()) return TensorList{ids(list->items())};
     if (const auto* list = source.content_as_OptionalTensorList())
-      return TensorList{ids(list->items(), true)};
+      return TensorList{ids(list->items(), true), true};
     return {};
   }
 

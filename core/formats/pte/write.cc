@@ -153,6 +153,7 @@ class Writer {
   }
 
   Offset<fb::Value> value(const TensorList& list) {
+    if (list.is_optional) return wrap(fb::CreateOptionalTensorListDirect(builder_, &list.items));
     return wrap(fb::CreateTensorListDirect(builder_, &list.items));
   }
 

@@ -1,6 +1,7 @@
 #include "core/runner/runner.h"
 
 #include <random>
+#include <thread>
 
 #include "tests/core/runner/on_npu.h"
 #include "tests/core/runner/random_network.h"
@@ -78,9 +79,23 @@ TEST(Runner, RefusesWhatWouldExhaustTheWorker) {
   EXPECT_TRUE(test::fails_with(ErrorKind::DoesNotFit, {"beyond the emulator's"},
                                [&] { output_of(vast, float_bytes({1, 2, 3, 4})); }));
   pte::Method endless = running_sum();
-  endless.instructions.emplace_back(pte::JumpUnless{endless.add(false), 0});
-  EXPECT_TRUE(test::fails_with(ErrorKind::Unsupported, {"has a loop"},
+  endless.instructions.emplace_back(pte::JumpUnless{endless.add(false), 2});
+  EXPECT_TRUE(test::fails_with(ErrorKind::BadInput, {"has not ended", "instruction 2"},
                                [&] { output_of(endless, float_bytes({1, 2, 3, 4})); }));
+}
+
+TEST(Runner, CanBeStoppedInALoop) {
+  pte::Method endless = running_sum();
+  endless.instructions.emplace_back(pte::JumpUnless{endless.add(false), 0});
+  const Bytes file = pte::write_program({endless});
+  std::stop_source stop;
+  Runner runner(file, small_npu(), stop.get_token());
+  const std::jthread timer([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    stop.request_stop();
+  });
+  EXPECT_TRUE(test::fails_with(ErrorKind::Internal, {"was stopped"},
+                               [&] { runner.call({float_bytes({1, 2, 3, 4})}); }));
 }
 
 TEST(Runner, KeepsStateAtItsPlannedAddress) {

@@ -177,7 +177,7 @@ TEST(TosaBackend, AConversionThatBothSidesNeedIsOnBoth) {
   const ir::Values results = graph.results();
   EXPECT_EQ(std::get<Partition>(stages[0]).outputs,
             (ir::Values{results[0].operand(0), results[1]}));
-  EXPECT_EQ(std::get<ir::Value>(stages[1]), results[0]);
+  EXPECT_EQ(std::get<control::Statement>(stages[1]).node, results[0]);
 }
 
 TEST(TosaBackend, ResultsThatNoOperatorComputesNeedNoDelegate) {
