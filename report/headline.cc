@@ -38,6 +38,7 @@ class Review {
     if (report.has_misfit()) return;
     review_run();
     review_path();
+    review_methods();
     review_memory();
     review_inputs();
     review_compiler();
@@ -115,16 +116,31 @@ class Review {
 
   void review_path() {
     const auto limits_time = [](const v1::BudgetVerdict& budget) {
-      return budget.name() == "cycles" || budget.name() == "instructions" || budget.name() == "latency";
+      return budget.name() == "cycles" || budget.name() == "instructions" ||
+             budget.name() == "latency";
     };
-    const auto skipped = std::ranges::count_if(report_.profile().layers(), [](const v1::Layer& layer) {
-      return layer.has_runs() && layer.runs() == 0;
-    });
+    const auto skipped = std::ranges::count_if(
+        report_.profile().layers(),
+        [](const v1::Layer& layer) { return layer.has_runs() && layer.runs() == 0; });
     if (skipped == 0 || std::ranges::none_of(report_.budgets(), limits_time)) return;
     leave_open("timed on one path",
                fmt::format("The timed call skipped {}, so another path may miss the budget. Put "
                            "the slowest input first in {}.",
                            counted(skipped, "layer"), option_ref("input", "FILE.npz")));
+  }
+
+  void review_methods() {
+    if (!report_.has_output_check()) return;
+    for (const v1::Method& method : report_.methods()) {
+      if (method.target_calls() > 0) continue;
+      leave_open(
+          "not all methods checked",
+          method.calls() == 0
+              ? fmt::format("No call was to the method {}. Name it in the array `calls` of {}.",
+                            method.name(), option_ref("input", "FILE.npz"))
+              : fmt::format("The target stopped before the first call to {}. Raise {}.",
+                            method.name(), option_ref("target-calls")));
+    }
   }
 
   void review_memory() {

@@ -57,7 +57,7 @@ paddock_library(paddock_isolation
 
 paddock_library(paddock_steps
   SOURCES steps/accuracy.cc steps/calls.cc steps/finished_pte.cc steps/options.cc steps/path.cc steps/profile.cc steps/report.cc
-          steps/misfit.cc steps/step_main.cc steps/steps.cc
+          steps/methods.cc steps/misfit.cc steps/step_main.cc steps/steps.cc
   USES paddock_isolation paddock_pipeline paddock_program_image paddock_runner)
 
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)

@@ -76,8 +76,7 @@ void compile_and_evaluate(const Request& request) {
   if (request.output.empty()) return;
   write_file(request.output, compilation.outputs
                                  ? *compilation.outputs
-                                 : output_file(compilation.signature.outputs,
-                                               target_calls_of(compilation).expected));
+                                 : seeded_output_file(compilation, target_calls_of(compilation)));
 }
 
 cli::Command opt_command(Request& request) {

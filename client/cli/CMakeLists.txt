@@ -12,6 +12,7 @@ paddock_library(paddock_cli
   SOURCES accuracy_text.cc boards.cc change_text.cc command.cc completion.cc figures.cc job_flags.cc
           job_specs.cc option_values.cc job_requests.cc overview.cc progress.cc project_file.cc report_text.cc cycles_text.cc
           checkout.cc flag_scopes.cc git.cc result_folder.cc table.cc terminal.cc verdict_text.cc
+          methods_text.cc
           schedules_text.cc exports/csv.cc exports/junit.cc exports/markdown.cc exports/trace.cc
   USES paddock_options paddock_reports paddock_sha256 paddock_target PkgConfig::tomlplusplus
        nlohmann_json::nlohmann_json)

@@ -13,6 +13,7 @@
 #include "client/cli/change_text.h"
 #include "client/cli/cycles_text.h"
 #include "client/cli/figures.h"
+#include "client/cli/methods_text.h"
 #include "client/cli/schedules_text.h"
 #include "client/cli/verdict_text.h"
 #include "report/figures.h"
@@ -61,7 +62,7 @@ class ReportWriter {
     if (report_.has_misfit())
       return verdict_text(job_, report_.model(), palette_) + '\n' + least_needs() + regions();
     return verdict_text(job_, report_.model(), palette_) + '\n' + notes() + summary() +
-           accuracy_text(report_, palette_) + budgets() +
+           methods_text(report_, palette_) + accuracy_text(report_, palette_) + budgets() +
            baseline_text(report_.baseline(), palette_) + regions() +
            schedules_text(report_, palette_) + layers() + functions_text(profile_, palette_) +
            transposes() + fallbacks() + kernels() +
@@ -104,12 +105,15 @@ class ReportWriter {
     return summary.table.render(palette_);
   }
 
+  std::string what_is_timed() const {
+    if (reports::is_of_program(report_)) return "the whole run";
+    return report_.methods().empty() ? "one inference" : "one call of " + report_.methods(0).name();
+  }
+
   void summarise_time(Summary& summary) const {
     if (profile_.has_instructions()) {
       summary.add("Instructions", grouped(profile_.instructions()),
-                  fmt::format("{}, counted by {}",
-                              reports::is_of_program(report_) ? "the whole run" : "one inference",
-                              runner_of(report_)));
+                  fmt::format("{}, counted by {}", what_is_timed(), runner_of(report_)));
     }
     if (profile_.has_cycles()) {
       const char* gap = profile_.complete() ? "" : "; INCOMPLETE: without the CPU's operators";
@@ -311,19 +315,23 @@ class ReportWriter {
   }
 
   std::string inputs_and_outputs() const {
-    if (report_.outputs().empty()) return "";
+    if (report_.outputs().empty() && report_.methods().empty()) return "";
     Table table("<<<<<");
-    const auto add = [&table](const char* role, const v1::Edge& tensor) {
+    const auto add = [&table](const char* role, const std::string& prefix, const v1::Edge& tensor) {
       table.add({{role, Style::Dim},
-                 tensor.name(),
+                 prefix + tensor.name(),
                  fmt::format("{}[{}]", tensor.dtype(), fmt::join(tensor.shape(), ",")),
                  tensor.layout() == "contiguous" ? "" : tensor.layout(),
                  tensor.has_scale() ? fmt::format("scale {:.7g}, zero point {}", tensor.scale(),
                                                   tensor.zero_point())
                                     : ""});
     };
-    for (const v1::Edge& tensor : report_.inputs()) add("in", tensor);
-    for (const v1::Edge& tensor : report_.outputs()) add("out", tensor);
+    const auto add_all = [&](const auto& owner, const std::string& prefix) {
+      for (const v1::Edge& tensor : owner.inputs()) add("in", prefix, tensor);
+      for (const v1::Edge& tensor : owner.outputs()) add("out", prefix, tensor);
+    };
+    if (report_.methods().empty()) add_all(report_, "");
+    for (const v1::Method& method : report_.methods()) add_all(method, method.name() + ".");
     return palette_.heading("Edges", "as the deployed program has them") + table.render(palette_);
   }
 

@@ -29,24 +29,26 @@ Assessment::Assessment(std::optional<Standard> standard, std::optional<Labels> l
 void Assessment::add(const CallOutputs& call) {
   const std::vector<ir::Tensor>& reference =
       call.expected.empty() ? call.float_model : call.expected;
-  if (!reference.empty()) comparison_.add(reference, call.program);
+  if (!reference.empty()) comparison_.add(reference, call.program, call.are_given);
   if (!call.expected.empty() && !call.float_model.empty())
-    model_against_expected_.add(call.expected, call.float_model);
+    model_against_expected_.add(call.expected, call.float_model, call.are_given);
+  ++calls_;
+  if (!labels_ || (!call.are_given.empty() && !call.are_given[labels_->output])) return;
 
   const auto count = [&](std::optional<Answers>& answers, const std::vector<ir::Tensor>& outputs) {
-    if (!labels_ || outputs.empty()) return;
+    if (outputs.empty()) return;
     if (!answers) answers.emplace(labels_->form);
-    answers->add(labels_->of_call(calls_), outputs.at(labels_->output));
+    answers->add(labels_->of_call(labelled_calls_), outputs.at(labels_->output));
   };
   count(answers_, call.program);
   count(float_answers_, call.float_model);
-  ++calls_;
+  ++labelled_calls_;
 }
 
 std::vector<Judgement> Assessment::judgements() const {
   std::vector<Judgement> all;
   for (const OutputComparison& output : comparison_.outputs())
-    all.push_back(standard_ ? judge(output, *standard_) : Judgement{});
+    all.push_back(standard_ && output.was_given() ? judge(output, *standard_) : Judgement{});
   for (Judgement& judgement : all) {
     if (!is_rounding_ || judgement.shortfall.empty()) continue;
     judgement.shortfall.clear();

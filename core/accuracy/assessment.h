@@ -23,6 +23,7 @@ struct CallOutputs {
   std::vector<ir::Tensor> program;
   std::vector<ir::Tensor> float_model;
   std::vector<ir::Tensor> expected;
+  std::vector<bool> are_given;  // As for Comparison::add.
 };
 
 class Assessment {
@@ -54,6 +55,7 @@ class Assessment {
   std::optional<Standard> standard_;
   std::optional<Labels> labels_;
   std::int64_t calls_ = 0;
+  std::int64_t labelled_calls_ = 0;
   bool is_rounding_ = false;
   Comparison comparison_;
   Comparison model_against_expected_;

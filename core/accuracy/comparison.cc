@@ -39,6 +39,7 @@ OutputComparison::OutputComparison(const ir::Type& type)
 
 void OutputComparison::add(const ir::Tensor& reference, const ir::Tensor& actual) {
   ensure(reference.elements() == actual.elements(), "an output and its reference differ in size");
+  was_given_ = true;
   const std::vector<double> right = reference.reals();
   const std::vector<double> got = actual.reals();
   for (std::size_t i = 0; i < right.size(); ++i) whole_.add(right[i], got[i]);
@@ -61,7 +62,7 @@ std::optional<Channel> OutputComparison::worst_channel() const {
 
 const Answers* OutputComparison::answers() const {
   constexpr double kLargestLogit = 1000;  // Larger values are quantities in their own units.
-  if (!answers_) return nullptr;
+  if (!answers_ || !was_given_) return nullptr;
   const Range& range = whole_.reference_range();
   if (is_float(dtype_) && range.peak() > kLargestLogit) return nullptr;
   const bool has_threshold = range.fits_probabilities() || (range.min < 0 && range.max > 0);
@@ -74,12 +75,15 @@ std::optional<double> OutputComparison::top1_agreement() const {
   return kept != nullptr ? std::optional(kept->confusion().right_share()) : std::nullopt;
 }
 
-void Comparison::add(std::span<const ir::Tensor> reference, std::span<const ir::Tensor> actual) {
+void Comparison::add(std::span<const ir::Tensor> reference, std::span<const ir::Tensor> actual,
+                     const std::vector<bool>& are_given) {
   ensure(reference.size() == actual.size(), "a call and its reference have other outputs");
   if (calls_++ == 0) {
     for (const ir::Tensor& output : actual) outputs_.emplace_back(output.type());
   }
-  for (std::size_t i = 0; i < actual.size(); ++i) outputs_.at(i).add(reference[i], actual[i]);
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    if (are_given.empty() || are_given[i]) outputs_.at(i).add(reference[i], actual[i]);
+  }
 }
 
 double Comparison::least_sqnr_db() const {

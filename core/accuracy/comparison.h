@@ -20,6 +20,7 @@ class OutputComparison {
 
   void add(const ir::Tensor& reference, const ir::Tensor& actual);
 
+  bool was_given() const { return was_given_; }  // By any call.
   ir::Dtype dtype() const { return dtype_; }
   const Agreement& whole() const { return whole_; }
   // The agreement of the unmasked values, in calls that have a mask. The mask's large values would
@@ -35,6 +36,7 @@ class OutputComparison {
 
  private:
   ir::Dtype dtype_;
+  bool was_given_ = false;
   Agreement whole_;
   Agreement unmasked_;
   Channels channels_;
@@ -44,7 +46,9 @@ class OutputComparison {
 class Comparison {
  public:
   // A tensor for each output. Channels are numbered by the axes of these tensors.
-  void add(std::span<const ir::Tensor> reference, std::span<const ir::Tensor> actual);
+  // `are_given`, unless it is empty, says which outputs belong to the method that was called.
+  void add(std::span<const ir::Tensor> reference, std::span<const ir::Tensor> actual,
+           const std::vector<bool>& are_given = {});
 
   std::int64_t calls() const { return calls_; }
   const std::vector<OutputComparison>& outputs() const { return outputs_; }

@@ -1,5 +1,5 @@
 paddock_library(paddock_backend
-  SOURCES dataflow.cc shortfalls.cc
+  SOURCES dataflow.cc link.cc shortfalls.cc
   USES paddock_memory)
 
 add_subdirectory(cortex_m)

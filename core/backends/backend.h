@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/backends/link.h"
 #include "core/backends/program.h"
 #include "core/memory/options.h"
 #include "core/target/target.h"
@@ -49,6 +50,12 @@ struct BuildRequest {
   ByteView source = {};  // The model's file, if the back end `also_compiles` it.
 };
 
+struct LinkRequest {
+  std::span<const MethodProgram> methods;  // The main one is first.
+  const Target& target;
+  const BackendOptions& options;
+};
+
 struct Backend {
   // Must keep every bit of the results.
   using Rewrite = ir::Graph (*)(const ir::Graph&, const Target&);
@@ -65,6 +72,8 @@ struct Backend {
   // Throws Refused for nodes that it cannot delegate. If no program fits the target, it returns the
   // one that comes closest.
   Program (*build)(const BuildRequest&) = nullptr;
+  // For a model with several methods, each of which has been built by itself.
+  Program (*link)(const LinkRequest&) = nullptr;
   // The extension of a format that the target's tool compiles too, for that format's own runtime.
   std::string_view also_compiles;
 };

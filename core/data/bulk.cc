@@ -55,21 +55,34 @@ void evaluate_calls(const ir::Graph& program, const Signature& signature,
       thread_count(graphs.peak_bytes()));
 }
 
-OutputFile::OutputFile(std::vector<TensorSpec> outputs, const Stacking& stacking)
-    : outputs_(std::move(outputs)) {
-  for (std::size_t i = 0; const TensorSpec& output : outputs_) {
-    const ir::Dtype dtype = output.type.quantization ? ir::Dtype::Float32 : output.type.dtype;
-    writer_.add_array(fmt::format("output_{}", i++),
-                      {dtype, stacking.shape_of_all(output.type.shape)});
+OutputFile::OutputFile(const std::vector<TensorSpec>& outputs, const Stacking& stacking) {
+  add_method("", outputs, stacking);
+}
+
+OutputFile::OutputFile(const Methods& methods, const CallSequence& sequence) {
+  for (std::size_t method = 0; method < methods.size(); ++method) {
+    add_method(methods[method].name + ".", methods[method].signature.outputs,
+               {.calls = std::ranges::count(sequence, method), .has_axis = true});
   }
 }
 
-void OutputFile::add(const std::vector<ir::Tensor>& outputs) {
-  for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    const ir::Tensor& given = outputs.at(i);
-    const ir::Tensor real =
-        is_float(given.dtype()) ? given : from_program_output(outputs_[i], given);
-    writer_.append(i, real.permuted(ir::inverse_permutation(outputs_[i].dim_order)));
+void OutputFile::add_method(std::string_view prefix, const std::vector<TensorSpec>& outputs,
+                            const Stacking& stacking) {
+  std::vector<Column>& columns = columns_.emplace_back();
+  if (stacking.calls == 0) return;
+  for (const TensorSpec& output : outputs) {
+    const ir::Dtype dtype = output.type.quantization ? ir::Dtype::Float32 : output.type.dtype;
+    writer_.add_array(fmt::format("{}output_{}", prefix, columns.size()),
+                      {dtype, stacking.shape_of_all(output.type.shape)});
+    columns.push_back({output, arrays_++});
+  }
+}
+
+void OutputFile::add(const std::vector<ir::Tensor>& outputs, std::size_t method) {
+  for (std::size_t i = 0; const auto& [spec, array] : columns_.at(method)) {
+    const ir::Tensor& given = outputs.at(i++);
+    const ir::Tensor real = is_float(given.dtype()) ? given : from_program_output(spec, given);
+    writer_.append(array, real.permuted(ir::inverse_permutation(spec.dim_order)));
   }
 }
 
@@ -77,6 +90,12 @@ DataFile output_file(const std::vector<TensorSpec>& outputs, const Calls& calls,
                      const Stacking& stacking) {
   OutputFile file(outputs, stacking);
   for (const std::vector<ir::Tensor>& call : calls) file.add(call);
+  return file.finish();
+}
+
+DataFile output_file(const Methods& methods, const CallSequence& sequence, const Calls& calls) {
+  OutputFile file(methods, sequence);
+  for (std::size_t call = 0; call < calls.size(); ++call) file.add(calls[call], sequence.at(call));
   return file.finish();
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/data/calls.h"
+#include "core/data/methods.h"
 #include "core/data/npz.h"
 
 namespace paddock {
@@ -24,19 +25,31 @@ void evaluate_calls(const ir::Graph& program, const Signature& signature,
 // Writes outputs.npz: output_0, output_1, ... as PyTorch returns them.
 class OutputFile {
  public:
-  OutputFile(std::vector<TensorSpec> outputs, const Stacking& stacking);
+  OutputFile(const std::vector<TensorSpec>& outputs, const Stacking& stacking);
+  // With keys such as step.output_0, which have a row for each call to that method.
+  OutputFile(const Methods& methods, const CallSequence& sequence);
 
   // The next call's outputs, in memory order, dequantized or not.
-  void add(const std::vector<ir::Tensor>& outputs);
+  void add(const std::vector<ir::Tensor>& outputs, std::size_t method = 0);
   DataFile finish() const { return writer_.finish(); }
 
  private:
-  std::vector<TensorSpec> outputs_;
+  struct Column {
+    TensorSpec spec;
+    std::size_t array = 0;
+  };
+
+  void add_method(std::string_view prefix, const std::vector<TensorSpec>& outputs,
+                  const Stacking& stacking);
+
+  std::vector<std::vector<Column>> columns_;  // By method.
+  std::size_t arrays_ = 0;
   NpzWriter writer_;
 };
 
 // Writes the same file from calls that are all in memory.
 DataFile output_file(const std::vector<TensorSpec>& outputs, const Calls& calls,
                      const Stacking& stacking = {});
+DataFile output_file(const Methods& methods, const CallSequence& sequence, const Calls& calls);
 
 }  // namespace paddock

@@ -187,11 +187,16 @@ UserCalls read_calls(const std::vector<TensorSpec>& inputs, const InputConstrain
     require_integers_in_range(columns.back(), own->calls);
   }
   UserCalls calls = calls_of(*first, std::move(columns));
+  require_assumptions(constraints, calls, noun);
+  return calls;
+}
+
+void require_assumptions(const InputConstraints& constraints, const UserCalls& calls,
+                         std::string_view noun) {
   if (const std::optional<std::string> broken = broken_constraint(constraints.checks, calls)) {
     throw bad_input("a {} breaks what the model assumes: {}", noun, *broken)
         .remedy("Pass inputs that the model accepts.");
   }
-  return calls;
 }
 
 UserCalls read_expected(const std::vector<TensorSpec>& outputs, const UserCalls& inputs,
@@ -216,7 +221,7 @@ UserCalls read_expected(const std::vector<TensorSpec>& outputs, const UserCalls&
 }
 
 Calls seeded_calls(const std::vector<TensorSpec>& inputs, const InputConstraints& constraints,
-                   std::size_t count) {
+                   std::size_t count, const std::function<void(Calls&)>& adjust) {
   std::optional<std::string> broken;
   for (int attempt = 0; attempt < kSeededAttempts; ++attempt) {
     Calls calls(count);
@@ -226,6 +231,7 @@ Calls seeded_calls(const std::vector<TensorSpec>& inputs, const InputConstraints
           seeded_input(inputs[i], seed, constraints.ranges.at(i), attempt)
               .permuted(inputs[i].dim_order));
     }
+    if (adjust) adjust(calls);
     broken = broken_constraint(constraints.checks, UserCalls(calls));
     if (!broken) return calls;
   }

@@ -57,12 +57,17 @@ void require_numbers(const Array& array, std::int64_t rows, std::string_view row
 UserCalls read_calls(const std::vector<TensorSpec>& inputs, const InputConstraints& constraints,
                      const Arrays& given, std::string_view noun = "call");
 
+// Refuses calls that break what the model assumes.
+void require_assumptions(const InputConstraints& constraints, const UserCalls& calls,
+                         std::string_view noun);
+
 // The results that `given` expects of the calls, under the keys output_N or NumPy's arr_N.
 UserCalls read_expected(const std::vector<TensorSpec>& outputs, const UserCalls& inputs,
                         const Arrays& given);
 
-// Made-up calls that the model accepts. The same on every machine.
+// Made-up calls that the model accepts. The same on every machine. `adjust` may change them
+// before they are checked.
 Calls seeded_calls(const std::vector<TensorSpec>& inputs, const InputConstraints& constraints,
-                   std::size_t count);
+                   std::size_t count, const std::function<void(Calls&)>& adjust = {});
 
 }  // namespace paddock

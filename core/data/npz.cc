@@ -11,7 +11,9 @@
 #include <string_view>
 #include <utility>
 
+#include "core/data/method_arrays.h"
 #include "core/support/error.h"
+#include "core/support/strings.h"
 #include "core/support/zip.h"
 
 namespace paddock {
@@ -167,11 +169,20 @@ struct NpyLayout {
   bool fortran_order = false;
 };
 
-NpyLayout layout_of(ByteView start, std::uint64_t file_size) {
+// The names of methods come as a list of strings, which becomes a row of code points for each.
+ir::Type type_described(const NpyHeader& header, std::string_view key) {
+  const bool is_text = key == kCallsKey && header.descr.substr(1).starts_with('U');
+  const auto width = is_text ? parse_integer<std::uint16_t>(header.descr.substr(2)) : std::nullopt;
+  if (width && header.shape.size() == 1 && !header.fortran_order)
+    return {Dtype::Int32, {header.shape[0], *width}};
+  return {dtype_described(header.descr), header.shape};
+}
+
+NpyLayout layout_of(std::string_view key, ByteView start, std::uint64_t file_size) {
   constexpr std::int64_t kMaxTransposedBytes = std::int64_t{512} << 20;
   const auto [text, rest] = split_npy(start);
   const NpyHeader header = NpyHeaderParser(text).parse();
-  const ir::Type type{dtype_described(header.descr), header.shape};
+  const ir::Type type = type_described(header, key);
   const std::uint64_t needed = checked_element_count(type.shape) * ir::size_of(type.dtype);
   const std::uint64_t offset = start.size() - rest.size();
   if (file_size - offset != needed) {
@@ -234,7 +245,7 @@ class NpyReader {
 Array open_npy(const std::string& key, ByteView start, std::uint64_t file_size,
                std::function<DataFile()> open) {
   try {
-    const NpyLayout layout = layout_of(start, file_size);
+    const NpyLayout layout = layout_of(key, start, file_size);
     return {
         key, layout.type,
         std::bind_front(&NpyReader::read, std::make_shared<NpyReader>(layout, std::move(open)))};

@@ -22,13 +22,24 @@ struct ImportOptions {
   // For an input, the output that is to be fed back to it. See fed_back.h.
   std::map<std::string, std::string> states;
   std::int64_t most_unrolled = 0;  // A sequence of more steps is a loop.
+  std::string main_method;  // Empty for the default.
 };
+
+struct ImportedMethod;
 
 struct ImportedModel {
   ir::Graph graph;  // Every node has its origin.
   Signature signature;
   InputConstraints constraints;
   std::vector<std::string> notes;  // Sentences for the report.
+  // In place of the graph and its ports, if the file has several methods. The main one is first.
+  std::vector<ImportedMethod> methods;
+};
+
+// States of one name are shared.
+struct ImportedMethod {
+  std::string name;
+  ImportedModel model;
 };
 
 enum class OperatorSet : std::uint8_t {

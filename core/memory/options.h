@@ -45,7 +45,10 @@ struct Options {
   bool plan_outputs = true;
   Savings savings;
   std::vector<Budget> budgets;
-  bool smallest = false;  // Spend cycles to save RAM, even where there is room.
+  // For one of several methods: where another has put the states, each by its exact name.
+  std::vector<Placement> shared_states;
+  bool may_match_nothing = false;  // The placements and bars were written for another method.
+  bool smallest = false;           // Spend cycles to save RAM, even where there is room.
 };
 
 }  // namespace paddock::memory

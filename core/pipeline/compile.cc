@@ -1,5 +1,6 @@
 #include "core/pipeline/compile.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/backends/refused.h"
@@ -9,6 +10,8 @@
 #include "core/ir/tosa/spec.h"
 #include "core/ir/verify.h"
 #include "core/pipeline/integer_io.h"
+#include "core/pipeline/joined_methods.h"
+#include "core/pipeline/method_build.h"
 #include "core/pipeline/quantization.h"
 #include "core/pipeline/registry.h"
 #include "core/support/error.h"
@@ -39,8 +42,9 @@ class Pipeline {
     const Frontend& frontend = frontend_for(model);
     if (frontend.gives == OperatorSet::Tosa) refuse_what_needs_aten(frontend, data);
     const ImportOptions importing{options_.shapes, data.inputs, options_.states,
-                                  backend_.most_unrolled};
-    ImportedModel imported = with_outputs_fed_back(frontend.import(model, importing), importing);
+                                  backend_.most_unrolled, options_.main_method};
+    ImportedModel imported =
+        joined(with_outputs_fed_back(frontend.import(model, importing), importing));
     result_.notes = std::move(imported.notes);
     if (frontend.extension == backend_.also_compiles) keep_source(std::move(model), frontend, data);
     model = Bytes();
@@ -56,12 +60,42 @@ class Pipeline {
     result_.shortfalls = find_shortfalls(result_.program, options_.target);
     if (result_.shortfalls.empty()) evaluate_program();
     result_.inputs = data_.inputs;
-    result_.check = check_.result();
-    for (auto& [stage, text] : dumps_) result_.dumps.push_back({stage, std::move(text)});
-    return std::move(result_);
+    result_.sequence = data_.sequence;
+    result_.names_methods = data_.names_methods;
+    return finish();
   }
 
  private:
+  Compilation finish() {
+    if (!result_.check) result_.check = check_.result();
+    for (auto& [stage, text] : dumps_) result_.dumps.push_back({stage, std::move(text)});
+    std::ranges::stable_sort(result_.dumps, {}, &IrDump::stage);
+    return std::move(result_);
+  }
+
+  ImportedModel joined(ImportedModel imported) {
+    result_.has_methods = !imported.methods.empty();
+    if (result_.has_methods) {
+      result_.methods = methods_of(imported);
+      return join_imported(imported);
+    }
+    if (options_.main_method.empty() || options_.main_method == "forward") return imported;
+    throw bad_input("the model has no method but forward")
+        .remedy(fmt::format("Leave out {}.", option_ref("main-method")));
+  }
+
+  void build_all(const ir::Graph& graph, const Signature& signature, bool calibrated) {
+    if (result_.methods.empty()) return lower_and_build(graph, signature, calibrated);
+    const auto compile_method = [&](MethodRequest request) {
+      Pipeline part(request.options);
+      part.check_ = StageCheck(std::move(request.calls_to_check));
+      part.state_layouts_ = &request.state_layouts;
+      part.lower_and_build(request.graph, request.signature, calibrated);
+      return part.finish();
+    };
+    build_methods(graph, check_.calls(), options_, compile_method, result_);
+  }
+
   void refuse_what_needs_aten(const Frontend& frontend, const UserData& data) const {
     constexpr const char* kRemedy = "Give the model that it was made from instead.";
     if (asks_to_quantize(options_.quantize, data))
@@ -96,7 +130,7 @@ class Pipeline {
     graph = std::move(folded);
     if (quantizes)
       graph = checked("2-quantize", quantized(graph, signature), {"aten", "control", "custom"});
-    lower_and_build(graph, signature, quantizes);
+    build_all(graph, signature, quantizes);
   }
 
   void lower_and_build(const ir::Graph& graph, Signature signature, bool calibrated) {
@@ -106,7 +140,9 @@ class Pipeline {
     FallbackSet fallback;
     if (!backend_.has_delegate) fallback = FallbackSet::everything("the target has no delegate");
     const auto falls_back = [&](ir::Value node) { return fallback.contains(node); };
+    const std::size_t given_layouts = state_layouts_ != nullptr ? state_layouts_->size() : 0;
     for (;;) {
+      if (state_layouts_ != nullptr) state_layouts_->resize(given_layouts);
       try {
         build(
             checked_lowered("3-lower", lowered(graph, {falls_back, lower::to_portable}, lowering)),
@@ -116,34 +152,43 @@ class Pipeline {
         if (!fallback.add(refused)) throw;
       }
     }
-    if (fallback.empty()) return;
+    if (fallback.empty() && state_layouts_ == nullptr) return;
     result_.fallbacks = fallback.calls_in(result_.graph);
-    // The host has no portable kernels, so it computes the same things in TOSA.
+    // The host has no portable kernels, so it computes the same things in TOSA. For a method it
+    // chooses no layouts, so that all agree on the states.
     result_.graph = with_io(simplified(lowered(graph, {falls_back}, lowering)), signature);
   }
 
   void take_data(const ir::Graph& imported, const Signature& signature, const UserData& data) {
-    data_ = read_data(signature, result_.constraints, options_.quantize, data);
+    data_ = read_data(signature, result_.constraints, options_.quantize, data, result_.methods);
     accuracy_.emplace(imported, signature, options_.quantize, data, data_);
     const std::size_t count = imported.states().empty() ? kCallsToCheck : kCallsToCheckState;
     Calls calls = (data_.inputs.empty() ? data_.samples : data_.inputs).first(count);
     // A compile without data executes nothing, which keeps it quick.
     if (calls.empty() && options_.will_run)
-      calls = seeded_calls(signature.inputs, result_.constraints, count);
+      calls = seeded_calls(result_.methods, signature.inputs, result_.constraints, count);
     check_ = StageCheck(std::move(calls));
   }
 
   // One pass over the calls gives both the accuracy and the outputs.
   void evaluate_program() {
     std::optional<OutputFile> outputs;
-    if (options_.will_run && !data_.inputs.empty())
-      outputs.emplace(result_.signature.outputs, data_.inputs.stacking());
+    const Methods& methods = result_.methods;
+    if (options_.will_run && !data_.inputs.empty()) {
+      const Signature& main = methods.empty() ? result_.signature : methods[0].signature;
+      outputs = data_.names_methods ? OutputFile(methods, data_.sequence)
+                                    : OutputFile(main.outputs, data_.inputs.stacking());
+    }
+    const auto save = [&](std::size_t call, const std::vector<ir::Tensor>& all) {
+      if (methods.empty()) return outputs->add(all);
+      outputs->add(items_at(all, methods.outputs(data_.sequence[call])), data_.sequence[call]);
+    };
     if (!outputs && !accuracy_->has_reference()) return;
     const UserCalls& calls = accuracy_->calls();
     evaluate_calls(result_.graph, result_.signature, accuracy_->float_model(), calls,
                    [&](std::size_t call, const CallResult& result) {
                      accuracy_->add(call, result);
-                     if (outputs) outputs->add(result.program);
+                     if (outputs) save(call, result.program);
                      if (options_.on_progress) options_.on_progress(call + 1, calls.size());
                    });
     if (outputs) result_.outputs = outputs->finish();
@@ -164,7 +209,8 @@ class Pipeline {
     quantize::Limits limits = arithmetic_limits(options_);
     limits.flash_excess = [&](const ir::Graph& candidate) {
       Pipeline trial(options_);
-      trial.lower_and_build(candidate, signature, true);
+      trial.result_.methods = result_.methods;
+      trial.build_all(candidate, signature, true);
       const Program& program = trial.result_.program;
       const std::uint64_t bytes = program.flash_bytes.value_or(program.pte.size());
       return static_cast<std::int64_t>(
@@ -195,7 +241,10 @@ class Pipeline {
       advance(fmt::format("4-{}", backend_.name), backend_.before_layout(graph, target));
       advance("4-simplify", simplify(graph));
     }
-    advance("5-layout", choose_layouts(graph, tosa::parse_spec(target.tosa_spec).max_rank()),
+    const std::int64_t max_rank = tosa::parse_spec(target.tosa_spec).max_rank();
+    advance("5-layout",
+            state_layouts_ != nullptr ? choose_shared_layouts(graph, max_rank, *state_layouts_)
+                                      : choose_layouts(graph, max_rank),
             {.reorders_sums = true});
     advance("4-simplify", simplify(graph));
     if (backend_.after_layout != nullptr)
@@ -215,7 +264,8 @@ class Pipeline {
 
   ir::Graph with_io(ir::Graph graph, Signature& signature) {
     if (options_.io == Io::Float) return graph;
-    ir::Graph result = with_integer_io(graph, signature, options_.io == Io::Int16);
+    ir::Graph result =
+        with_integer_io(graph, signature, options_.io == Io::Int16, options_.tolerates_float_io);
     check_.compare("4-io", graph, result, {.signature = &signature});
     return result;
   }
@@ -243,6 +293,7 @@ class Pipeline {
   JobData data_;
   std::optional<AccuracyEvaluator> accuracy_;
   StageCheck check_;
+  std::vector<layout::Layout>* state_layouts_ = nullptr;  // Only for one of several methods.
   Compilation result_;
 };
 

@@ -35,6 +35,9 @@ struct CompileOptions {
   // Fixes dynamic dimensions. Keys are argument names or input_0, input_1, ...
   std::map<std::string, ir::Shape> shapes;
   std::map<std::string, std::string> states;  // For an input, the output that is fed back to it.
+  std::string main_method;  // Empty for the default.
+  // For a method beside the main one, which need not have an input or output that `io` changes.
+  bool tolerates_float_io = false;
   quantize::Options quantize;
   BackendOptions backend;
   bool dump_ir = false;
@@ -50,6 +53,14 @@ struct IrDump {
   std::string text;
 };
 
+// A method as it is before it is linked.
+struct BuiltMethod {
+  Program program;
+  std::vector<TransposeNote> transposes;
+  std::vector<FallbackOp> fallbacks;
+};
+
+// If there are `methods`, the signature, the graph and the calls are those that join them.
 struct Compilation {
   Signature signature;
   InputConstraints constraints;
@@ -67,6 +78,11 @@ struct Compilation {
   std::optional<CompilerCheck> check;
   UserCalls inputs;
   std::optional<DataFile> outputs;  // For a run with inputs: the host's outputs.npz.
+  bool has_methods = false;         // Even if `methods` is empty, because one of them does not fit.
+  Methods methods;
+  std::vector<BuiltMethod> built_methods;
+  CallSequence sequence;       // Of the inputs.
+  bool names_methods = false;  // As in MethodCalls.
 };
 
 // `model` is a file of any front end's, and is freed as soon as it has been read. Throws Error.

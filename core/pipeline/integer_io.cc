@@ -42,7 +42,8 @@ void require_some_integer_port(const Signature& signature, bool wants_int16) {
 
 }  // namespace
 
-ir::Graph with_integer_io(const ir::Graph& graph, Signature& signature, bool wants_int16) {
+ir::Graph with_integer_io(const ir::Graph& graph, Signature& signature, bool wants_int16,
+                          bool tolerates_float) {
   const std::vector<int> uses = ir::use_counts(graph);
   ir::Values sole_quantizer(graph.size());
   for (const Value node : graph.nodes()) {
@@ -64,7 +65,7 @@ ir::Graph with_integer_io(const ir::Graph& graph, Signature& signature, bool wan
       outputs[i].value = output.operand(0);
     }
   }
-  require_some_integer_port(signature, wants_int16);
+  if (!tolerates_float) require_some_integer_port(signature, wants_int16);
   return ir::with_ports(graph, inputs, outputs);
 }
 

@@ -1,7 +1,7 @@
 // A job's arrays, checked against its model.
 #pragma once
 
-#include "core/data/calls.h"
+#include "core/data/method_calls.h"
 #include "core/transforms/quantize/quantize.h"
 
 namespace paddock {
@@ -19,11 +19,16 @@ struct JobData {
   UserCalls inputs;
   UserCalls samples;
   UserCalls expected;
+  // If the model has several, the calls are those of the graph that joins them.
+  Methods methods;
+  CallSequence sequence;       // Of the inputs.
+  bool names_methods = false;  // As in MethodCalls.
 };
 
 // `signature` has PyTorch's dtypes. Errors say which of the user's files is at fault.
 JobData read_data(const Signature& signature, const InputConstraints& constraints,
-                  const quantize::Options& options, const UserData& data);
+                  const quantize::Options& options, const UserData& data,
+                  const Methods& methods = {});
 
 // As many samples as fit in 512 MiB, and the first few inputs. A model with state gets consecutive
 // samples, and another an even spread.

@@ -98,6 +98,7 @@ AccuracyEvaluator::AccuracyEvaluator(const ir::Graph& imported, const Signature&
                                      const quantize::Options& options, const UserData& data,
                                      const JobData& read)
     : signature_(signature),
+      methods_(read.methods),
       on_inputs_(!data.inputs.empty()),
       constant_calibration_(is_constant(read.samples)),
       calls_(read.inputs),
@@ -116,8 +117,11 @@ AccuracyEvaluator::AccuracyEvaluator(const ir::Graph& imported, const Signature&
   if (came_quantized && on_inputs_ && std::ranges::none_of(data.inputs, holds_nan_or_infinity))
     dequantized_.emplace(imported);
   if (dequantized_) float_model_ = dequantized_->lowered();
-  if (!data.expected_classes.empty())
-    labels_ = labels_in(data.expected_classes, signature, std::ssize(calls_));
+  if (!data.expected_classes.empty()) {
+    labels_ = methods_.empty() ? labels_in(data.expected_classes, signature, std::ssize(calls_))
+                               : labels_in(data.expected_classes, methods_[0].signature,
+                                           std::ranges::count(read.sequence, 0));
+  }
   if (standard_.min_sqnr_db && read.samples.empty() &&
       reference() == Measurement::Reference::None) {
     throw bad_input("{} has nothing to compare the outputs with", option_ref("min-sqnr"))
@@ -140,13 +144,22 @@ Measurement::Reference AccuracyEvaluator::reference() const {
   return float_model_ ? FloatGraph : None;
 }
 
+std::vector<bool> AccuracyEvaluator::outputs_given_by(std::size_t call) const {
+  if (methods_.empty()) return {};
+  const auto [first, count] = methods_.outputs(methods_.method_of(calls_[call]));
+  std::vector<bool> are_given(signature_.outputs.size());
+  std::fill_n(are_given.begin() + first, count, true);
+  return are_given;
+}
+
 void AccuracyEvaluator::add(std::size_t call, const CallResult& result) {
   if (!has_reference()) return;
   if (!assessment_)
     assessment_.emplace(is_judged_ ? std::optional(standard_) : std::nullopt, labels_);
   assessment_->add({in_logical_order(result.program, signature_),
                     in_logical_order(result.reference, signature_),
-                    in_logical_order(expected_.empty() ? Tensors{} : expected_[call], signature_)});
+                    in_logical_order(expected_.empty() ? Tensors{} : expected_[call], signature_),
+                    outputs_given_by(call)});
 }
 
 // The expected outputs come from another order of sums, which a norm of constant rows or a near tie
@@ -168,7 +181,8 @@ bool AccuracyEvaluator::rounding_explains_errors(const ir::Graph& program) const
       for (std::size_t at = 0; at < outputs.size(); ++at)
         outputs[at] = excused(outputs[at], expected[at], tolerances[i][at]);
       lenient.add({.program = in_logical_order(outputs, signature_),
-                   .expected = in_logical_order(expected, signature_)});
+                   .expected = in_logical_order(expected, signature_),
+                   .are_given = outputs_given_by(first + i)});
     }
   }
   return !lenient.fails();

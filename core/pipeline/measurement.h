@@ -47,8 +47,11 @@ class AccuracyEvaluator {
  private:
   Measurement::Reference reference() const;
   bool rounding_explains_errors(const ir::Graph& program) const;
+  // Which outputs belong to the method that the call is to. Empty if there is only one.
+  std::vector<bool> outputs_given_by(std::size_t call) const;
 
   Signature signature_;
+  Methods methods_;
   accuracy::Standard standard_;
   bool is_judged_ = true;
   bool on_inputs_ = false;

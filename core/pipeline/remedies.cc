@@ -189,7 +189,7 @@ class Search {
     return unless_refused([&] {
       const Target& target = trial.options.target;
       if (target.kind->runtime != Runtime::Paddock || !trial.made->fallbacks.empty() ||
-          trial.was_tailored())
+          trial.was_tailored() || trial.made->has_methods)
         return remedy_of(compiled(trial));
       return remedy_of(trial, backend_for(target).build({trial.made->graph, trial.made->signature,
                                                          target, trial.options.backend}));

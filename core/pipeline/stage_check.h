@@ -25,6 +25,8 @@ class StageCheck {
   void compare(std::string_view stage, const ir::Graph& before, const ir::Graph& after,
                const Guarantee& guarantee);
 
+  const Calls& calls() const { return calls_; }
+
   // Absent unless every stage could be checked, or one has failed.
   std::optional<CompilerCheck> result() const;
 

@@ -39,18 +39,20 @@ void require_room(const pte::Method& method) {
 
 }  // namespace
 
-Runner::Runner(ByteView pte, const Npu& npu, std::stop_token stop)
-    : method_(pte::read_method(pte)),
+Runner::Runner(ByteView pte, const Npu& npu, std::stop_token stop, std::size_t method,
+               std::shared_ptr<Memory> memory)
+    : method_(pte::read_method(pte, method)),
       npu_(npu),
       stop_(std::move(stop)),
       read_values_(values_read_in(method_)),
       loop_scalars_(loop_scalars_in(method_)),
+      memory_(std::move(memory)),
       places_(method_.values.size()),
       runs_(method_.instructions.size()) {
   require_room(method_);
-  for (const std::uint64_t size : method_.memory_sizes) {
-    regions_.emplace_back(fmt::format("planned region {}", regions_.size()), size,
-                          kUnwrittenInPool);
+  while (regions_.size() < method_.memory_sizes.size()) {
+    regions_.emplace_back(fmt::format("planned region {}", regions_.size()),
+                          method_.memory_sizes[regions_.size()], kUnwrittenInPool);
   }
   place_tensors();
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 #include <stop_token>
 #include <string>
@@ -26,8 +27,16 @@ inline constexpr std::uint64_t kMaxInstructions = 10'000'000;
 
 class Runner {
  public:
-  // Runs the file's first method. The file must outlive the runner.
-  Runner(ByteView pte, const Npu& npu, std::stop_token stop = {});
+  // The planned regions by mem_id, and then one for each tensor that has none.
+  struct Memory {
+    std::deque<npu::Region> regions;
+    Observations observations;
+  };
+
+  // Runs one of the file's methods. Those that are given one `memory` share their planned regions.
+  // The file must outlive the runner.
+  Runner(ByteView pte, const Npu& npu, std::stop_token stop = {}, std::size_t method = 0,
+         std::shared_ptr<Memory> memory = std::make_shared<Memory>());
 
   // Takes and returns the bytes of each tensor. State carries over to the next call. An error names
   // the instruction, and for the NPU the command.
@@ -66,8 +75,9 @@ class Runner {
   std::stop_token stop_;
   std::set<pte::ValueId> read_values_;
   std::set<pte::ValueId> loop_scalars_;
-  // The planned regions by mem_id, and then one for each tensor that has none.
-  std::deque<npu::Region> regions_;
+  std::shared_ptr<Memory> memory_;
+  std::deque<npu::Region>& regions_ = memory_->regions;
+  Observations& observations_ = memory_->observations;
   std::vector<Place> places_;  // By value.
   // By instruction, and by the values of the loop scalars among its arguments.
   std::map<std::pair<std::size_t, ir::Ints>, PortableCall> lowered_calls_;
@@ -76,7 +86,6 @@ class Runner {
   bool is_first_call_ = true;
   std::vector<std::uint64_t> runs_;
   std::map<std::size_t, CpuCall> first_runs_;  // By instruction.
-  Observations observations_;
 };
 
 }  // namespace paddock::runner

@@ -3,6 +3,10 @@
 // It is little-endian, holds offsets and never addresses, and is used where it lies, at any
 // multiple of kAlignment. Users keep payloads, so these structures, each kernel's number and the
 // meaning of its parameters never change. Whatever is new gets a new kernel.
+//
+// A model with several methods has a header for each, kHeaderStride apart. Each starts a payload of
+// its own, which ends where the first does, so they share their constants. They have the same
+// states and arenas, except that each lists only as many unplanned arenas as it needs.
 #pragma once
 
 #include <cstddef>
@@ -16,6 +20,7 @@ namespace paddock::runtime {
 inline constexpr std::uint32_t kPayloadMagic = 0x4B43'4450;  // "PDCK"
 inline constexpr std::uint32_t kPayloadVersion = 1;
 inline constexpr std::uint32_t kAlignment = 16;
+inline constexpr std::uint32_t kHeaderStride = 64;
 
 // `count` values of T, at `offset` bytes from the payload's start.
 template <typename T>
@@ -63,6 +68,7 @@ struct Header {
   Table<Location> outputs;
   Table<State> states;
   Table<Step> steps;
+  std::uint32_t later_methods = 0;  // Payloads from before there were methods have padding here.
 };
 
 enum class Defect : std::uint32_t {
@@ -97,6 +103,17 @@ class Payload {
   std::span<const Location> outputs() const { return read(header().outputs); }
   std::span<const State> states() const { return read(header().states); }
   std::span<const Step> steps() const { return read(header().steps); }
+
+  std::uint32_t method_count() const { return header().later_methods + 1; }
+  Payload method(std::uint32_t index) const { return Payload(start_ + index * kHeaderStride); }
+  // The longest of the methods' lists.
+  std::span<const Arena> all_arenas() const {
+    std::span<const Arena> longest = arenas();
+    for (std::uint32_t index = 1; index < method_count(); ++index) {
+      if (method(index).arenas().size() > longest.size()) longest = method(index).arenas();
+    }
+    return longest;
+  }
 
   const Header& header() const { return *reinterpret_cast<const Header*>(start_); }
 

@@ -87,6 +87,7 @@ void add_outputs(v1::Accuracy& message, const Measurement& measurement,
   message.set_calls(static_cast<std::uint32_t>(assessment.calls()));
   const std::vector<accuracy::Judgement> judgements = assessment.judgements();
   for (std::size_t i = 0; i < judgements.size(); ++i) {
+    if (!assessment.comparison().outputs()[i].was_given()) continue;
     v1::OutputAccuracy& output = *message.add_outputs();
     output = to_message(assessment.comparison().outputs()[i], judgements[i]);
     output.set_name(outputs.at(i).name);

@@ -8,13 +8,19 @@
 namespace paddock::server {
 namespace {
 
+v1::Call call_message(const std::vector<ir::Tensor>& tensors, std::uint32_t method) {
+  v1::Call call;
+  for (const ir::Tensor& tensor : tensors) call.add_tensors(std::string(text_of(tensor.bytes())));
+  call.set_method(method);
+  return call;
+}
+
 // RunInput and RunOutput both hold calls.
 template <typename Message>
-v1::Blob put_with_calls(Message message, const Calls& calls, const Blobs& blobs) {
-  for (const auto& tensors : calls) {
-    v1::Call& call = *message.add_calls();
-    for (const ir::Tensor& tensor : tensors) call.add_tensors(std::string(text_of(tensor.bytes())));
-  }
+v1::Blob put_with_calls(Message message, const Calls& calls, const Blobs& blobs,
+                        const CallSequence& sequence = {}) {
+  for (std::size_t call = 0; call < calls.size(); ++call)
+    *message.add_calls() = call_message(calls[call], sequence.empty() ? 0 : sequence[call]);
   std::string bytes;
   if (!message.SerializeToString(&bytes)) {
     throw unsupported("the program and its data come to more than the 2 GiB that a run may have")
@@ -31,7 +37,8 @@ void name_target(v1::RunInput& input, const Target& target) {
 }
 
 PendingRun pending_run_of(const Target& target, const Program& program, const Signature& signature,
-                          const UserCalls& given, const Calls& inputs, const Blobs& blobs) {
+                          const UserCalls& given, const Calls& inputs, const Blobs& blobs,
+                          const CallSequence& sequence, const Calls& timed) {
   v1::RunInput input;
   if (target.kind->runtime == Runtime::Paddock) {
     input.set_payload(std::string(text_of(program.payload)));
@@ -46,13 +53,16 @@ PendingRun pending_run_of(const Target& target, const Program& program, const Si
     input.add_output_bytes(spec.type.size_bytes());
   }
   name_target(input, target);
+  for (std::uint32_t method = 0; method < timed.size(); ++method)
+    *input.add_timed_calls() = call_message(timed[method], method);
 
   PendingRun run;
   run.set_core(target.core);
   run.set_calls(static_cast<std::uint32_t>(inputs.size()));
   run.set_stacked(given.stacking().has_axis);
   run.set_seeded_inputs(given.empty());
-  *run.mutable_input() = put_with_calls(std::move(input), inputs, blobs);
+  run.mutable_methods()->Assign(sequence.begin(), sequence.end());
+  *run.mutable_input() = put_with_calls(std::move(input), inputs, blobs, sequence);
   return run;
 }
 
@@ -62,6 +72,11 @@ v1::Blob put_run_output(const Calls& outputs, const Blobs& blobs) {
 
 Calls read_run_output(const v1::Blob& blob, const std::vector<TensorSpec>& specs,
                       const Blobs& blobs) {
+  return read_run_output(blob, {specs}, {}, blobs);
+}
+
+Calls read_run_output(const v1::Blob& blob, const std::vector<std::vector<TensorSpec>>& by_method,
+                      const CallSequence& sequence, const Blobs& blobs) {
   v1::RunOutput output;
   const Bytes stored = blobs.read(blob);
   ensure(std::in_range<int>(stored.size()) &&
@@ -69,6 +84,7 @@ Calls read_run_output(const v1::Blob& blob, const std::vector<TensorSpec>& specs
          "the worker's outputs cannot be read");
   Calls calls;
   for (const v1::Call& call : output.calls()) {
+    const auto& specs = by_method.at(calls.size() < sequence.size() ? sequence[calls.size()] : 0);
     ensure(std::cmp_equal(call.tensors_size(), specs.size()),
            "the worker returned {} outputs for a program with {}", call.tensors_size(),
            specs.size());

@@ -90,6 +90,11 @@ Result prepare_finished_pte(Bytes pte, const v1::JobSpec& spec, const Target& ta
   result.mutable_report()->add_notes(
       "Paddock did not compile this program, so the host cannot check its outputs, and the report "
       "has no layers, transposes or memory plan.");
+  if (outline.methods.size() > 1) {
+    result.mutable_report()->add_notes(
+        fmt::format("Of the program's {} methods, only the first runs: {}.", outline.methods.size(),
+                    outline.methods.front()));
+  }
   if (const auto shortfalls = find_shortfalls(program, target); !shortfalls.empty()) {
     *result.mutable_report()->mutable_misfit() = describe_misfit(program, shortfalls);
     return result;
@@ -112,7 +117,7 @@ Result prepare_finished_pte(Bytes pte, const v1::JobSpec& spec, const Target& ta
 
 void judge_finished_program(v1::Report& report, const PendingRun& run, const Calls& actual,
                             const Blobs& blobs) {
-  const std::vector<TensorSpec> specs = output_specs(report);
+  const std::vector<TensorSpec> specs = specs_of(report.outputs());
   const Calls expected = read_run_output(run.users_expected(), specs, blobs);
   accuracy::Standard standard{.against_expected = true};
   if (run.has_min_sqnr_db()) standard.min_sqnr_db = run.min_sqnr_db();

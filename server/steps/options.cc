@@ -122,6 +122,7 @@ Io to_io(v1::CompileOptions::Io io) {
 CompileOptions to_compile_options(const v1::CompileOptions& message) {
   CompileOptions options{.target = to_target(message),
                          .io = to_io(message.io()),
+                         .main_method = message.main_method(),
                          .quantize = to_quantize_options(message.quantize()),
                          .backend = {.memory = to_plan_options(message.memory()),
                                      .vela = to_vela_options(message.vela()),

@@ -7,6 +7,7 @@
 #include "core/support/error.h"
 #include "server/common/ids.h"
 #include "server/common/messages.h"
+#include "server/steps/methods.h"
 #include "server/steps/path.h"
 
 namespace paddock::server {
@@ -270,7 +271,8 @@ v1::Origin describe(const ir::Origin& origin) {
 }
 
 v1::Report describe(const Program& program, const Signature& signature, const Target& target,
-                    const std::vector<FallbackOp>& fallbacks) {
+                    const std::vector<FallbackOp>& fallbacks,
+                    const std::vector<TransposeNote>& transposes) {
   v1::Report report;
   report.set_target(target.name);
   *report.add_tools() = make_tool("compiler", program_version());
@@ -280,6 +282,8 @@ v1::Report describe(const Program& program, const Signature& signature, const Ta
   v1::Graph& graph = *report.mutable_graph();
   graph.set_partitions(program.partitions);
   describe_each(fallbacks, graph.mutable_fallback_ops());
+  graph.set_transposes(static_cast<std::uint32_t>(transposes.size()));
+  describe_each(transposes, graph.mutable_remaining_transposes());
   graph.mutable_kernels()->Assign(program.kernels.begin(), program.kernels.end());
 
   v1::Memory& memory = *report.mutable_memory();
@@ -304,11 +308,9 @@ v1::Report describe(const Program& program, const Signature& signature, const Ta
 }
 
 v1::Report describe(const Compilation& compilation, const Target& target) {
-  v1::Report report =
-      describe(compilation.program, compilation.signature, target, compilation.fallbacks);
-  v1::Graph& graph = *report.mutable_graph();
-  graph.set_transposes(static_cast<std::uint32_t>(compilation.transposes.size()));
-  describe_each(compilation.transposes, graph.mutable_remaining_transposes());
+  v1::Report report = describe(compilation.program, compilation.signature, target,
+                               compilation.fallbacks, compilation.transposes);
+  if (!compilation.methods.empty()) add_methods(report, compilation, target);
   if (const std::optional<CompilerCheck>& check = compilation.check) {
     v1::CompilerCheck& message = *report.mutable_compiler_check();
     message.set_passed(check->passed());
@@ -319,9 +321,9 @@ v1::Report describe(const Compilation& compilation, const Target& target) {
   return report;
 }
 
-std::vector<TensorSpec> output_specs(const v1::Report& report) {
+std::vector<TensorSpec> specs_of(const google::protobuf::RepeatedPtrField<v1::Edge>& edges) {
   std::vector<TensorSpec> specs;
-  for (const v1::Edge& message : report.outputs()) {
+  for (const v1::Edge& message : edges) {
     const std::optional<ir::Dtype> dtype = ir::dtype_named(message.dtype());
     if (!dtype) throw internal_error("the report has the unknown dtype {}", message.dtype());
     ir::Type type{.dtype = *dtype, .shape = {message.shape().begin(), message.shape().end()}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <ranges>
 #include <system_error>
 #include <utility>
 
@@ -22,6 +23,7 @@
 #include "server/steps/accuracy.h"
 #include "server/steps/calls.h"
 #include "server/steps/finished_pte.h"
+#include "server/steps/methods.h"
 #include "server/steps/misfit.h"
 #include "server/steps/options.h"
 #include "server/steps/profile.h"
@@ -78,42 +80,44 @@ void name_outside_tool(v1::Report& report, const Program& program, const Compile
   report.mutable_tools()->rbegin()->set_settings(settings);
 }
 
-// For seeded inputs there is just the one call.
-v1::File put_host_outputs(const Compilation& compilation, const Blobs& blobs) {
-  if (compilation.outputs) return put_outputs_npz(*compilation.outputs, blobs);
+v1::File put_host_outputs(const Compilation& compilation, const TargetCalls& calls,
+                          const Blobs& blobs) {
   return put_outputs_npz(
-      output_file(compilation.signature.outputs, target_calls_of(compilation).expected), blobs);
-}
-
-std::uint32_t calls_of(const Compilation& compilation) {
-  return static_cast<std::uint32_t>(std::max<std::size_t>(compilation.inputs.size(), 1));
+      compilation.outputs ? *compilation.outputs : seeded_output_file(compilation, calls), blobs);
 }
 
 void add_host_run(Result& result, const Compilation& compilation, const Blobs& blobs) {
-  *result.add_artifacts() = put_host_outputs(compilation, blobs);
+  const bool is_seeded = compilation.inputs.empty();
+  const TargetCalls seeded = is_seeded ? target_calls_of(compilation) : TargetCalls();
+  *result.add_artifacts() = put_host_outputs(compilation, seeded, blobs);
   v1::Execution& execution = *result.mutable_report()->mutable_execution();
   execution.set_driver("host");
-  execution.set_calls(calls_of(compilation));
-  execution.set_seeded_inputs(compilation.inputs.empty());
+  execution.set_calls(is_seeded ? seeded.inputs.size() : compilation.inputs.size());
+  execution.set_seeded_inputs(is_seeded);
+  count_calls(*result.mutable_report(), is_seeded ? seeded.sequence : compilation.sequence,
+              &v1::Method::set_calls);
 }
 
 void add_pending_run(Result& result, const Compilation& compilation, const Target& target,
                      std::size_t target_calls, const Blobs& blobs) {
-  const auto [inputs, expected] = target_calls_of(
-      compilation, target_calls == 0 ? default_target_calls(compilation) : target_calls);
-  PendingRun& run = *result.mutable_pending_run() = pending_run_of(
-      target, compilation.program, compilation.signature, compilation.inputs, inputs, blobs);
-  *run.mutable_expected() = put_run_output(expected, blobs);
-  const Calls tolerances = tolerances_for(compilation.graph, target.kind->runtime, inputs);
-  if (!tolerances.empty()) *run.mutable_tolerances() = put_run_output(tolerances, blobs);
-  *run.mutable_host_outputs() =
-      compilation.outputs
-          ? put_outputs_npz(*compilation.outputs, blobs)
-          : put_outputs_npz(output_file(compilation.signature.outputs, expected), blobs);
-  if (run.calls() < calls_of(compilation)) {
-    run.set_all_calls(calls_of(compilation));
+  const TargetCalls calls = target_calls_of(
+      compilation, target_calls == 0 ? default_target_calls(compilation) : target_calls,
+      target.kind->runtime);
+  const bool is_seeded = compilation.inputs.empty();
+  PendingRun& run = *result.mutable_pending_run() =
+      pending_run_of(target, compilation.program, compilation.signature, compilation.inputs,
+                     calls.inputs, blobs, calls.sequence, timed_calls_of(compilation));
+  run.set_names_methods(compilation.names_methods || (is_seeded && !compilation.methods.empty()));
+  *run.mutable_expected() = put_run_output(calls.expected, blobs);
+  if (!calls.tolerances.empty())
+    *run.mutable_tolerances() = put_run_output(calls.tolerances, blobs);
+  *run.mutable_host_outputs() = put_host_outputs(compilation, calls, blobs);
+  if (run.calls() < compilation.inputs.size()) {
+    run.set_all_calls(compilation.inputs.size());
     *run.mutable_all_outputs() = run.host_outputs();
   }
+  count_calls(*result.mutable_report(), is_seeded ? calls.sequence : compilation.sequence,
+              &v1::Method::set_calls);
 }
 
 Stacking stacking_of(const PendingRun& run, const v1::Report& report) {
@@ -121,10 +125,21 @@ Stacking stacking_of(const PendingRun& run, const v1::Report& report) {
   return {run.calls(), run.stacked(), has_batch ? report.inputs(0).shape(0) : 0};
 }
 
-Calls read_tolerances(const PendingRun& run, std::vector<TensorSpec> outputs, const Blobs& blobs) {
+using OutputsByMethod = std::vector<std::vector<TensorSpec>>;
+
+OutputsByMethod outputs_in(const v1::Report& report) {
+  if (report.methods().empty()) return {specs_of(report.outputs())};
+  OutputsByMethod outputs;
+  for (const v1::Method& method : report.methods()) outputs.push_back(specs_of(method.outputs()));
+  return outputs;
+}
+
+Calls read_tolerances(const PendingRun& run, OutputsByMethod outputs, const CallSequence& sequence,
+                      const Blobs& blobs) {
   if (!run.has_tolerances()) return {};
-  for (TensorSpec& output : outputs) output.type = {ir::Dtype::Float32, output.type.shape};
-  return read_run_output(run.tolerances(), outputs, blobs);
+  for (TensorSpec& output : std::views::join(outputs))
+    output.type = {ir::Dtype::Float32, output.type.shape};
+  return read_run_output(run.tolerances(), outputs, sequence, blobs);
 }
 
 // Arm's tools fail on a full disk just as they do on a layer that they cannot take, and that layer
@@ -230,13 +245,15 @@ Result check_run(const CheckRequest& request, const Blobs& blobs) {
   result.clear_pending_run();
   v1::Report& report = *result.mutable_report();
 
-  const std::vector<TensorSpec> specs = output_specs(report);
-  const Calls actual = read_run_output(request.measurements().output(), specs, blobs);
+  const OutputsByMethod specs = outputs_in(report);
+  const CallSequence sequence(run.methods().begin(), run.methods().end());
+  const Calls actual = read_run_output(request.measurements().output(), specs, sequence, blobs);
   ensure(actual.size() == run.calls(), "the worker made {} of {} calls", actual.size(),
          run.calls());
   if (run.has_expected()) {
-    const std::optional<std::string> difference = first_difference(
-        read_run_output(run.expected(), specs, blobs), actual, read_tolerances(run, specs, blobs));
+    const std::optional<std::string> difference =
+        first_difference(read_run_output(run.expected(), specs, sequence, blobs), actual,
+                         read_tolerances(run, specs, sequence, blobs));
     report.mutable_output_check()->set_passed(!difference);
     report.mutable_output_check()->set_difference(difference.value_or(""));
   }
@@ -244,8 +261,13 @@ Result check_run(const CheckRequest& request, const Blobs& blobs) {
   *result.add_artifacts() =
       run.has_all_outputs()
           ? run.all_outputs()
-          : put_outputs_npz(output_file(specs, actual, stacking_of(run, report)), blobs);
-  add_measurements(report, request.device(), request.measurements());
+          : put_outputs_npz(run.names_methods()
+                                ? output_file(methods_in(report), sequence, actual)
+                                : output_file(specs[0], actual, stacking_of(run, report)),
+                            blobs);
+  add_measurements(report, request.device(),
+                   add_method_measurements(report, request.measurements()));
+  count_calls(report, sequence, &v1::Method::set_target_calls);
   report.mutable_execution()->set_calls(std::max(run.calls(), run.all_calls()));
   report.mutable_execution()->set_target_calls(run.calls());
   report.mutable_execution()->set_seeded_inputs(run.seeded_inputs());

@@ -9,7 +9,7 @@ paddock_library(paddock_drivers
 
 # The worker's loop, without gRPC or any driver.
 paddock_library(paddock_slot
-  SOURCES slot.cc
+  SOURCES method_runs.cc slot.cc
   USES paddock_messages Threads::Threads)
 
 paddock_program(paddock-worker

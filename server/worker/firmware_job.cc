@@ -35,6 +35,7 @@ qemu::Job to_job(const RunRequest& request) {
                 .machine = target.machine,
                 .time_limit = request.time_limit};
   for (const v1::Call& call : request.input.calls()) {
+    job.methods.push_back(call.method());
     qemu::Call& tensors = job.inputs.emplace_back();
     for (const std::string& tensor : call.tensors()) tensors.push_back(to_bytes(tensor));
   }

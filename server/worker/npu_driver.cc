@@ -1,6 +1,8 @@
 // The Ethos-U emulator. It runs inside the worker, and has QEMU time the CPU's part.
 #include <condition_variable>
+#include <map>
 #include <mutex>
+#include <ranges>
 #include <thread>
 
 #include "core/runner/runner.h"
@@ -67,6 +69,33 @@ void record_observations(const runner::Observations& seen, v1::Measurements& mea
                   counted(seen.unwritten_reads, "byte"), seen.first_unwritten_read));
 }
 
+// The methods of a .pte that a run calls, in the same memory.
+class PteMethods {
+ public:
+  PteMethods(const v1::RunInput& input, const runner::Npu& npu, const std::stop_token& stop) {
+    const auto load = [&](std::uint32_t method) {
+      return &runners_.try_emplace(method, bytes_of(input.pte()), npu, stop, method, memory_)
+                  .first->second;
+    };
+    // Loading the main method gives the states their first values.
+    first_ = load(0);
+    for (const v1::Call& call : input.calls() | std::views::reverse) first_ = load(call.method());
+  }
+
+  void choose(std::uint32_t method) { chosen_ = &runners_.at(method); }
+  std::vector<Bytes> call(const std::vector<ByteView>& inputs) { return chosen_->call(inputs); }
+
+  const runner::Observations& observations() const { return memory_->observations; }
+  // The one whose first call is timed.
+  const runner::Runner& first() const { return *first_; }
+
+ private:
+  std::shared_ptr<runner::Runner::Memory> memory_ = std::make_shared<runner::Runner::Memory>();
+  std::map<std::uint32_t, runner::Runner> runners_;
+  runner::Runner* first_ = nullptr;
+  runner::Runner* chosen_ = nullptr;
+};
+
 class NpuDriver final : public Driver {
  public:
   explicit NpuDriver(Settings& settings) : cpu_(make_qemu_driver(settings)) {}
@@ -86,14 +115,14 @@ class NpuDriver final : public Driver {
       npu.fast_scratch_bytes = request.input.npu_fast_scratch_bytes();
     const Watchdog watchdog(request.time_limit, stop);
     const ByteView file = bytes_of(request.input.pte());
-    std::optional<runner::Runner> pte;
+    std::optional<PteMethods> pte;
     RunReply reply;
     try {
       if (tflite::is_tflite_file(file)) {
         runner::TfliteRunner program(file);
         reply = make_calls(request.input, program, npu.accelerator, watchdog.token());
       } else {
-        pte.emplace(file, npu, watchdog.token());
+        pte.emplace(request.input, npu, watchdog.token());
         reply = make_calls(request.input, *pte);
       }
     } catch (const Error& error) {
@@ -106,8 +135,8 @@ class NpuDriver final : public Driver {
     reply.result.mutable_measurements()->mutable_layer_runs()->Assign(pte->runs().begin(),
                                                                       pte->runs().end());
     const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
-    time_cpu_calls(pte->cpu_calls(), request.input.host_core(), request.time_limit - spent, stop,
-                   reply.result);
+    time_cpu_calls(pte->first().cpu_calls(), request.input.host_core(), request.time_limit - spent,
+                   stop, reply.result);
     return reply;
   }
 
@@ -118,6 +147,7 @@ class NpuDriver final : public Driver {
     for (const v1::Call& call : input.calls()) {
       std::vector<ByteView> inputs;
       for (const std::string& tensor : call.tensors()) inputs.push_back(bytes_of(tensor));
+      if constexpr (std::is_same_v<Program, PteMethods>) program.choose(call.method());
       v1::Call& outputs = *reply.output.add_calls();
       for (const Bytes& tensor : program.call(inputs, more...))
         outputs.add_tensors(std::string(text_of(tensor)));

@@ -9,6 +9,7 @@
 #include "core/support/sleep.h"
 #include "server/common/log.h"
 #include "server/common/messages.h"
+#include "server/worker/method_runs.h"
 #include "transport/sha256.h"
 
 namespace paddock::server {
@@ -73,7 +74,7 @@ v1::RunResult run_leased(const v1::Lease& lease, const Driver& driver, DaemonCli
   ensure(sha256(input) == lease.input().sha256() && request.input.ParseFromString(input),
          "the job's program arrived damaged");
 
-  RunReply reply = driver.run(request, stop);
+  RunReply reply = run_and_time_methods(driver, std::move(request), stop);
   if (reply.result.has_measurements()) {
     const std::string output = reply.output.SerializeAsString();
     *reply.result.mutable_measurements()->mutable_output() =

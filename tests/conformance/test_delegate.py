@@ -13,6 +13,7 @@ from executorch.runtime import Runtime
 from torch.ao.quantization.fx._decomposed import quantized_decomposed_lib  # noqa: F401
 
 from programs import Cli, write_arrays
+from python_client import install_client
 
 CALLS = 3
 SHAPE = (1, 4, 6, 6)
@@ -54,6 +55,12 @@ class Accumulator(torch.nn.Module):
         self.total.add_(y)
         return y, self.total + 1, torch.ones(2)
 
+    def reset(self):
+        self.total.zero_()
+
+    def read(self):
+        return self.total + 1
+
 
 class Pool(torch.nn.Module):
     def forward(self, x):
@@ -78,6 +85,21 @@ def load_delegate(bundle, folder):
 
 def load(results):
     return Runtime.get().load_program(results.pte).load_method("forward")
+
+
+def check_methods(client, inputs, options):
+    """Only the main method is loaded at the start, and a later one must not reset the state."""
+    first, second, third = (("forward", x) for x in inputs)
+    calls = [first, ("read",), second, ("reset",), ("read",), third, ("read",)]
+    job = client.run(Accumulator(), client.Calls(calls), **options)
+    program, methods = Runtime.get().load_program(job.pte), {}
+    rows = {name: zip(*job.outputs_of(name), strict=True) for name, *_ in calls}
+    for name, *arguments in calls:
+        methods[name] = methods.get(name) or program.load_method(name)
+        outputs = methods[name].execute(arguments)
+        for actual, profiled in zip(outputs, next(rows[name], ()), strict=True):
+            np.testing.assert_array_equal(actual.numpy(), profiled)
+    assert (job.outputs_of("read")[0][1] == 1).all()
 
 
 # One test, since the delegate takes long to build and a process can register it only once.
@@ -109,6 +131,10 @@ def test_the_stock_runtime_runs_programs_with_the_delegate(tmp_path):
                 np.testing.assert_array_equal(actual.numpy(), profiled[call])
             # A tie may round the other way, by one step in each call.
             torch.testing.assert_close(list(outputs), eager[call], atol=CALLS / 4, rtol=0)
+
+    client = install_client(tmp_path / "site")
+    for options in [{}, {"regions": {"fast": 1024}, "unplanned_inputs": True}]:
+        check_methods(client, inputs, options)
 
     with pytest.raises(RuntimeError):
         load(paddock.compile(save(Pool(), tmp_path / "needs_another_kernel.pt2")))

@@ -110,6 +110,12 @@ test("a transpose that was fused away can still be selected", async ({ page, dae
   }
 });
 
+test("each method is listed with its cost", async ({ page, daemon, model }) => {
+  await page.goto(`/jobs/${await daemon.run(model("methods.pt2"))}`);
+  await expect(card(page, "Methods")).toContainText("the layers are for step");
+  await expect(rows(page, "Methods")).toHaveText([/^stepfloat32\[1, 8, 4, 6\].*\d/, /^reset.*\d/]);
+});
+
 test("an NPU's scratch is in the maps, and a finished program's RAM is unknown", async ({
   page,
   daemon,

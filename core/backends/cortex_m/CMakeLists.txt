@@ -1,6 +1,7 @@
 paddock_library(paddock_cortex_m
   SOURCES attention.cc backend.cc choice.cc convolution.cc elementwise.cc fences.cc filters.cc
           formula.cc fusion.cc gates.cc image.cc int4_weights.cc lookup.cc matmul.cc movement.cc operations.cc
+          link.cc link_payloads.cc payload_blocks.cc
           payload_writer.cc planned_program.cc product.cc quantized.cc reduction.cc
           scaled_weights.cc select.cc softmax.cc strip_task.cc terms.cc unplanned_program.cc view.cc
           walk.cc window.cc

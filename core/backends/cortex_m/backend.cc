@@ -4,6 +4,7 @@
 
 #include "core/backends/cortex_m/bundle/bundle.h"
 #include "core/backends/cortex_m/choice.h"
+#include "core/backends/cortex_m/link.h"
 #include "core/backends/cortex_m/planned_program.h"
 #include "core/backends/cortex_m/select.h"
 #include "core/backends/cortex_m/unplanned_program.h"
@@ -58,7 +59,7 @@ Program assemble(const BuildRequest& request, const ScheduledProgram& scheduled)
   Program program = lay_out(unplanned, plan, target);
   program.pte = wrap_in_pte(program.payload, signature, unplanned, plan);
   program.schedules = schedules;
-  bundle::ship(program, request);
+  bundle::ship(program, {{.signature = &signature}}, target, options);
   return program;
 }
 
@@ -91,7 +92,11 @@ Program build_untuned(const ir::Graph& graph, const Target& target) {
   return lay_out(unplanned, memory::plan_memory(unplanned.workload, target.regions, {}), target);
 }
 
-const Backend kBackend{
-    .name = "cortex-m", .serves = &kCortexMTargets, .most_unrolled = 32, .after_layout = after_layout, .build = build};
+const Backend kBackend{.name = "cortex-m",
+                       .serves = &kCortexMTargets,
+                       .most_unrolled = 32,
+                       .after_layout = after_layout,
+                       .build = build,
+                       .link = link};
 
 }  // namespace paddock::cortex_m

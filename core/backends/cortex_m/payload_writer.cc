@@ -1,11 +1,10 @@
 #include "core/backends/cortex_m/payload_writer.h"
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
-#include <string_view>
 #include <utility>
 
+#include "core/backends/cortex_m/payload_blocks.h"
 #include "core/runtime/control_flow.h"
 #include "core/runtime/payload.h"
 #include "core/support/error.h"
@@ -16,53 +15,6 @@ namespace {
 using memory::TensorId;
 using runtime::Arena;
 using runtime::Location;
-using runtime::Table;
-
-std::uint32_t addressable(std::uint64_t bytes, std::string_view what) {
-  if (!std::in_range<std::int32_t>(bytes)) {
-    throw does_not_fit("{} takes {} bytes, more than a Cortex-M can address", what, bytes)
-        .remedy("Use a smaller model, batch or input.");
-  }
-  return static_cast<std::uint32_t>(bytes);
-}
-
-// The payload's bytes. Equal blocks are stored once, as the weights of an unrolled loop are.
-class Blocks {
- public:
-  template <typename T>
-  Table<T> add(const std::vector<T>& values) {
-    return {.offset = add_bytes(std::as_bytes(std::span(values))),
-            .count = static_cast<std::uint32_t>(values.size())};
-  }
-
-  std::uint64_t size() const { return bytes_.size(); }
-
-  Bytes finish(runtime::Header header) && {
-    header.size = addressable(bytes_.size(), "the program's constant data");
-    std::memcpy(bytes_.data(), &header, sizeof(header));
-    header.checksum = runtime::checksum_of(bytes_);
-    std::memcpy(bytes_.data(), &header, sizeof(header));
-    return std::move(bytes_);
-  }
-
- private:
-  std::uint32_t add_bytes(ByteView block) {
-    const std::size_t hash = std::hash<std::string_view>()(text_of(block));
-    const auto [first, last] = offsets_.equal_range(hash);
-    for (auto known = first; known != last; ++known) {
-      if (text_of(bytes_).substr(known->second).starts_with(text_of(block))) return known->second;
-    }
-    bytes_.resize((bytes_.size() + runtime::kAlignment - 1) &
-                  ~std::size_t{runtime::kAlignment - 1});
-    const auto offset = static_cast<std::uint32_t>(bytes_.size());
-    bytes_.insert(bytes_.end(), block.begin(), block.end());
-    offsets_.emplace(hash, offset);
-    return offset;
-  }
-
-  Bytes bytes_ = Bytes(sizeof(runtime::Header));
-  std::unordered_multimap<std::size_t, std::uint32_t> offsets_;  // By the hash of a block.
-};
 
 class PayloadWriter {
  public:
@@ -83,7 +35,7 @@ class PayloadWriter {
     header.states = blocks_.add(states());
     header.steps = blocks_.add(steps(step_bytes));
     header.arenas = blocks_.add(arenas_);
-    return std::move(blocks_).finish(header);
+    return std::move(blocks_).finish({header});
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "core/backends/delegates/assemble.h"
 #include "core/backends/delegates/compile_specs.h"
+#include "core/backends/delegates/link.h"
 #include "core/backends/ethos_u/blame.h"
 #include "core/backends/ethos_u/budget.h"
 #include "core/backends/ethos_u/passes/passes.h"
@@ -200,6 +201,15 @@ Program build(const BuildRequest& request) {
   return best;
 }
 
+Program link(const LinkRequest& request) {
+  Program whole = delegates::link(request);
+  if (whole.npu) {
+    size_runner(*whole.npu, whole,
+                Settings::resolve(request.target.core, request.options.vela).options);
+  }
+  return whole;
+}
+
 }  // namespace
 
 const Backend kBackend{.name = "ethos-u",
@@ -220,6 +230,7 @@ const Backend kBackend{.name = "ethos-u",
                                                         target.core);
                            },
                        .build = build,
+                       .link = link,
                        .also_compiles = ".tflite"};
 
 }  // namespace paddock::ethos_u

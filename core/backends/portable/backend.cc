@@ -1,12 +1,14 @@
 #include "core/backends/portable/backend.h"
 
 #include "core/backends/delegates/assemble.h"
+#include "core/backends/delegates/link.h"
 
 namespace paddock::portable {
 
 const Backend kBackend{.name = "portable",
                        .serves = &kPortableTargets,
                        .has_delegate = false,
-                       .build = delegates::assemble_as_tosa};
+                       .build = delegates::assemble_as_tosa,
+                       .link = delegates::link};
 
 }  // namespace paddock::portable

@@ -3,6 +3,7 @@
 #include "core/backends/delegates/assemble.h"
 #include "core/backends/delegates/compile_specs.h"
 #include "core/backends/delegates/conversions.h"
+#include "core/backends/delegates/link.h"
 #include "core/backends/delegates/tool.h"
 #include "core/ir/rewrite.h"
 #include "core/ir/tosa/boundary_ops.h"
@@ -75,6 +76,7 @@ Program build(const BuildRequest& request) {
 
 }  // namespace
 
-const Backend kBackend{.name = "vgf", .serves = &kVgfTargets, .build = build};
+const Backend kBackend{
+    .name = "vgf", .serves = &kVgfTargets, .build = build, .link = delegates::link};
 
 }  // namespace paddock::vgf

@@ -45,11 +45,7 @@ std::uint64_t instruction_bytes(const fb::Instruction& instruction, std::uint64_
   return kCall + kPointer * arguments + (key > temp_bytes ? key : 0);
 }
 
-}  // namespace
-
-std::uint64_t runtime_bytes(ByteView file, std::uint64_t temp_bytes) {
-  const File verified(file);
-  const fb::Method& method = *item(verified.program().methods(), 0, "method");
+std::uint64_t method_bytes(const fb::Method& method, std::uint64_t temp_bytes) {
   // Arm's runner keeps a second list of the inputs.
   std::uint64_t bytes = kMethod + (kValue + 1) * items(method.inputs()).size();
   for (const fb::Value* value : items(method.values())) bytes += kValue + content_bytes(*value);
@@ -61,6 +57,16 @@ std::uint64_t runtime_bytes(ByteView file, std::uint64_t temp_bytes) {
       bytes += instruction_bytes(*instruction, temp_bytes);
     }
   }
+  return bytes;
+}
+
+}  // namespace
+
+std::uint64_t runtime_bytes(ByteView file, std::uint64_t temp_bytes) {
+  const File verified(file);
+  std::uint64_t bytes = 0;
+  for (const fb::Method* method : items(verified.program().methods()))
+    bytes += method_bytes(*method, temp_bytes);
   return bytes;
 }
 

@@ -7,7 +7,7 @@
 
 namespace paddock::pte {
 
-// Enough of the method allocator for the file's first method, beside its planned regions, when the
+// Enough of the method allocator for the file's methods, beside their planned regions, when the
 // temp allocator has `temp_bytes`. It holds for a 64-bit build, and so has room to spare on a
 // 32-bit one.
 std::uint64_t runtime_bytes(ByteView file, std::uint64_t temp_bytes);

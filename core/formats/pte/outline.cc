@@ -66,6 +66,8 @@ Outline read_outline(ByteView file) {
       outline.compile_flags.emplace_back(items(spec->value()).begin(), items(spec->value()).end());
     }
   }
+  for (const fb::Method* each : items(verified.program().methods()))
+    outline.methods.emplace_back(text(each->name()));
   return outline;
 }
 

@@ -15,6 +15,7 @@ struct Outline {
   std::uint32_t delegate_calls = 0;
   bool has_unplanned_edges = false;        // The caller must lend some input or output its memory.
   std::vector<std::string> compile_flags;  // Of each delegate that has such a compile spec.
+  std::vector<std::string> methods;        // The names of all.
 };
 
 bool is_pte_file(ByteView file);

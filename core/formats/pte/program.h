@@ -104,8 +104,8 @@ std::vector<std::uint64_t> memory_sizes(const memory::MemoryMap& map);
 // The bytes of a .pte file.
 Bytes write_program(const std::vector<Method>& methods);
 
-// The first method, whose delegates are views of the file. Takes any bytes; throws BadInput for a
+// A method, whose delegates are views of the file. Takes any bytes; throws BadInput for a
 // damaged file, and Unsupported for one whose tensors lie elsewhere.
-Method read_method(ByteView file);
+Method read_method(ByteView file, std::size_t index = 0);
 
 }  // namespace paddock::pte

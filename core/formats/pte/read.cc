@@ -16,8 +16,8 @@ ByteView bytes_in(const fb::Blob* blob) {
 
 class MethodReader {
  public:
-  explicit MethodReader(const File& file)
-      : file_(file), source_(*item(file.program().methods(), 0, "method")) {}
+  MethodReader(const File& file, std::size_t index)
+      : file_(file), source_(*item(file.program().methods(), index, "method")) {}
 
   Method read() && {
     Method method{.name = std::string(text(source_.name())),
@@ -157,6 +157,8 @@ class MethodReader {
 
 }  // namespace
 
-Method read_method(ByteView file) { return MethodReader(File(file)).read(); }
+Method read_method(ByteView file, std::size_t index) {
+  return MethodReader(File(file), index).read();
+}
 
 }  // namespace paddock::pte

@@ -74,6 +74,25 @@ bool overwrites_an_operand(const Calls& calls, bool permits_in_place) {
   });
 }
 
+// Paddock's methods share all their regions, and only the first has the states' first values.
+bool shares_all_regions(const File& file) {
+  const auto has_first_values = [](const fb::Method* method) {
+    return std::any_of(
+        items(method->values()).begin(), items(method->values()).end(), [](const fb::Value* value) {
+          const fb::Tensor* tensor = value->content_as_Tensor();
+          return tensor != nullptr && tensor->allocation() != nullptr && tensor->data_index() != 0;
+        });
+  };
+  const auto& methods = items(file.program().methods());
+  if (methods.size() < 2 || !has_first_values(methods[0])) return false;
+  const auto& sizes = items(methods[0]->memory_sizes());
+  return std::all_of(methods.begin() + 1, methods.end(), [&](const fb::Method* method) {
+    const auto& own = items(method->memory_sizes());
+    return !has_first_values(method) &&
+           std::equal(own.begin(), own.end(), sizes.begin(), sizes.end());
+  });
+}
+
 Error in_method(Error&& error, const fb::Method& method) {
   return std::move(error).at(fmt::format("the method {}", text(method.name())));
 }
@@ -293,6 +312,10 @@ bool has_state(ByteView file) {
 
 Replanned replan(ByteView file, const ReplanOptions& options) {
   const File source(file);
+  if (shares_all_regions(source)) {
+    throw unsupported("the methods share their state among their other tensors")
+        .remedy("Give the regions to paddock compile, with the model itself.");
+  }
   Replanned replanned = Replanner(source, options).run();
   // Tables that overlap one another pass the verifier, but not once one of them has changed.
   const File check(replanned.file);

@@ -34,12 +34,17 @@ std::string leaves(std::size_t count) {
 struct Pool {
   Bytes bytes;
   std::vector<std::uint64_t> offsets = {0};
+  // Indices by contents. A method takes what earlier ones have stored.
+  std::map<std::string_view, std::uint32_t> of_earlier_methods;
+  std::map<std::string_view, std::uint32_t> of_this_method;
 
   std::uint32_t add(ByteView data) {
+    const auto known = of_earlier_methods.find(text_of(data));
+    if (known != of_earlier_methods.end()) return known->second;
     bytes.resize(round_up(bytes.size(), kDataAlignment));
     offsets.push_back(bytes.size());
     bytes.insert(bytes.end(), data.begin(), data.end());
-    return static_cast<std::uint32_t>(offsets.size() - 1);
+    return of_this_method[text_of(data)] = static_cast<std::uint32_t>(offsets.size() - 1);
   }
 };
 
@@ -50,7 +55,11 @@ class Writer {
   Bytes write(const std::vector<Method>& methods) && {
     std::vector<Offset<fb::Method>> tables;
     tables.reserve(methods.size());
-    for (const Method& method : methods) tables.push_back(write(method));
+    for (const Method& method : methods) {
+      tables.push_back(write(method));
+      constants_.of_earlier_methods.merge(constants_.of_this_method);
+      earlier_segments_ = segment_data_.size();
+    }
     const Offset<fb::Offsets> constants = write(constants_);
     std::vector<Offset<fb::Offsets>> states;
     if (states_.offsets.size() > 1) states.push_back(write(states_));
@@ -93,6 +102,15 @@ class Writer {
     segment_data_.emplace_back(offset, data);
     segments_size_ = offset + data.size();
     return static_cast<std::uint32_t>(segments_.size() - 1);
+  }
+
+  // The delegates of several methods may be views of the same data.
+  std::uint32_t segment_for(ByteView data) {
+    for (std::uint32_t index = 0; index < earlier_segments_; ++index) {
+      const ByteView known = segment_data_[index].second;
+      if (known.data() == data.data() && known.size() == data.size()) return index;
+    }
+    return add_segment(data);
   }
 
   Offset<fb::Offsets> write(const Pool& pool) {
@@ -209,7 +227,7 @@ class Writer {
       specs.push_back(fb::CreateCompileSpecDirect(builder_, spec.key.c_str(), &bytes));
     }
     const auto index = static_cast<std::int32_t>(tables_.delegates.size());
-    const auto data = fb::CreateBlobReference(builder_, true, add_segment(call.delegate.data));
+    const auto data = fb::CreateBlobReference(builder_, true, segment_for(call.delegate.data));
     tables_.delegates.push_back(
         fb::CreateDelegateDirect(builder_, call.delegate.backend.c_str(), data, &specs));
     const auto table = fb::CreateDelegateCallDirect(builder_, index, &call.arguments);
@@ -234,6 +252,7 @@ class Writer {
   // Offsets, and views of the methods' data and the pools, which stay as they are until the end.
   std::vector<std::pair<std::uint64_t, ByteView>> segment_data_;
   std::uint64_t segments_size_ = 0;
+  std::size_t earlier_segments_ = 0;  // Those of the methods that have been written.
 };
 
 }  // namespace

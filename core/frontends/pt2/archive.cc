@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/frontends/methods.h"
 #include "core/frontends/pt2/schema.h"
 #include "core/frontends/unknown_format.h"
 #include "core/support/error.h"
@@ -19,7 +20,9 @@ constexpr std::uint64_t kInflationAllowance = 64 << 20;
 constexpr std::size_t kBytesPerJsonValue = 6;
 constexpr std::size_t kJsonValueAllowance = 500'000;
 
-constexpr std::string_view kGraphEntry = "models/model.json";
+constexpr std::string_view kGraphFolder = "models/";
+constexpr std::string_view kGraphSuffix = ".json";
+constexpr std::string_view kSavedName = "model";
 
 ZipReader open_zip(ByteView file) {
   try {
@@ -32,9 +35,26 @@ ZipReader open_zip(ByteView file) {
 // The folder is named after the file as it was saved, which need not be its name now.
 std::string find_root(const ZipReader& zip) {
   for (const std::string& name : zip.names()) {
-    if (name.ends_with(kGraphEntry)) return name.substr(0, name.size() - kGraphEntry.size());
+    if (name.ends_with(fmt::format("{}{}{}", kGraphFolder, kSavedName, kGraphSuffix)))
+      return name.substr(0, name.rfind(kGraphFolder));
+  }
+  for (const std::string& name : zip.names()) {
+    const std::string root = name.substr(0, name.rfind(kGraphFolder));
+    if (name.ends_with(kGraphSuffix) && zip.contains(root + "archive_format")) return root;
   }
   throw unknown_archive(zip.names());
+}
+
+std::vector<std::string> program_names(const ZipReader& zip, const std::string& root) {
+  const std::string folder = root + std::string(kGraphFolder);
+  std::vector<std::string> names;
+  for (const std::string& entry : zip.names()) {
+    if (!entry.starts_with(folder) || !entry.ends_with(kGraphSuffix)) continue;
+    names.push_back(
+        entry.substr(folder.size(), entry.size() - folder.size() - kGraphSuffix.size()));
+  }
+  require_few_methods(names.size());
+  return names;
 }
 
 std::int64_t static_value(const Extent& extent) {
@@ -55,23 +75,33 @@ Archive::Archive(ByteView file) : zip_(open_zip(file)), root_(find_root(zip_)) {
   if (zip_.contains(root_ + "byteorder") && text_of(zip_.read(root_ + "byteorder")) == "big") {
     throw unsupported("the model was saved on a big-endian machine");
   }
-  const std::size_t max_values = kJsonValueAllowance + file.size() / kBytesPerJsonValue;
-  program_ = parse_program({zip_.read(root_ + std::string(kGraphEntry)), max_values});
+  const std::vector<std::string> names = program_names(zip_, root_);
+  const bool has_forward = std::ranges::count(names, "forward") > 0;
+  for (const std::string& name : names) {
+    programs_[name == kSavedName && !has_forward ? "forward" : name] =
+        read_program(name, kJsonValueAllowance + file.size() / kBytesPerJsonValue);
+  }
+}
+
+Export Archive::read_program(const std::string& name, std::size_t max_values) {
+  const std::string graph = fmt::format("{}{}{}{}", root_, kGraphFolder, name, kGraphSuffix);
+  Export program = parse_program({zip_.read(graph), max_values});
   for (const std::string_view kind : {"weights", "constants"}) {
     const std::string folder = fmt::format("{}data/{}/", root_, kind);
-    const std::string index = fmt::format("{}model_{}_config.json", folder, kind);
+    const std::string index = fmt::format("{}{}_{}_config.json", folder, name, kind);
     if (!zip_.contains(index)) {
       throw bad_input("the archive has no index of its {}; PyTorch 2.8 and earlier pickled them",
                       kind)
           .remedy("Export the model again with PyTorch 2.9 or later.");
     }
-    program_.stored.merge(parse_tensor_index({zip_.read(index), max_values}, folder));
+    program.stored.merge(parse_tensor_index({zip_.read(index), max_values}, folder));
   }
+  return program;
 }
 
-ir::Tensor Archive::load(const std::string& key) {
-  const auto found = program_.stored.find(key);
-  if (found == program_.stored.end())
+ir::Tensor Archive::load(const Export& program, const std::string& key) {
+  const auto found = program.stored.find(key);
+  if (found == program.stored.end())
     throw bad_input("the archive does not hold the tensor {}", key);
   const auto& [entry, meta, pickled] = found->second;
   if (pickled) {

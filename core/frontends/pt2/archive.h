@@ -15,14 +15,17 @@ class Archive {
   // For any other kind of file, the error says what it is and how to get a .pt2 from it.
   explicit Archive(ByteView file);
 
-  const Export& program() const { return program_; }
-  // By its key in program().stored.
-  ir::Tensor load(const std::string& key);
+  // By the names of their methods. The one that torch.export.save writes is forward.
+  const std::map<std::string, Export>& programs() const { return programs_; }
+  // By its key in `program.stored`.
+  ir::Tensor load(const Export& program, const std::string& key);
 
  private:
+  Export read_program(const std::string& name, std::size_t max_values);
+
   ZipReader zip_;
   std::string root_;
-  Export program_;
+  std::map<std::string, Export> programs_;
   std::map<std::string, ir::Tensor> storages_;
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/data/method_arrays.h"
 #include "core/frontends/assumptions.h"
+#include "core/frontends/methods.h"
 #include "core/frontends/pt2/archive.h"
 #include "core/frontends/pt2/interpreter.h"
 #include "core/support/error.h"
@@ -32,10 +34,10 @@ Ints dim_order_of(const std::optional<aten::StorageView>& view, const ir::Shape&
 // One pass over the export, given which stored tensors are state.
 class Importer {
  public:
-  Importer(Archive& archive, const Sizes& sizes, std::int64_t most_unrolled,
+  Importer(Archive& archive, const Export& program, const Sizes& sizes, std::int64_t most_unrolled,
            const std::set<std::string>& mutated)
       : archive_(archive),
-        program_(archive.program()),
+        program_(program),
         mutated_(mutated),
         context_{sizes, most_unrolled},
         interpreter_(context_, program_.graph) {
@@ -80,7 +82,7 @@ class Importer {
   }
 
   TensorId stored_tensor(const std::string& key) {
-    ir::Tensor data = archive_.load(key);
+    ir::Tensor data = archive_.load(program_, key);
     const bool is_state = mutated_.contains(key);
     const StoredTensor& stored = program_.stored.at(key);
     const auto [first, is_new] = first_key_of_entry_.emplace(stored.entry, key);
@@ -126,7 +128,6 @@ class Importer {
           state,
           aten::expand(aten::cast(aten::widen(*results[i].as<Value>()), old.dtype()), old.shape()));
     }
-    if (signature_.outputs.empty()) throw bad_input("the model returns no tensor");
   }
 
   void add_output(const Argument& argument, const aten::Object& result) {
@@ -167,19 +168,62 @@ class Importer {
   std::vector<TensorId> states_;
 };
 
-ImportedModel import_archive(Archive& archive, const ImportOptions& options) {
-  const Sizes sizes(archive.program(), options);
-  std::set<std::string> mutated;
-  for (const OutputSpec& output : archive.program().outputs) {
+// A tensor counts as constant until a pass has seen it written. Adds those to `mutated`.
+ImportedModel import_program(Archive& archive, const Export& program, const ImportOptions& options,
+                             std::set<std::string>& mutated) {
+  const Sizes sizes(program, options);
+  for (const OutputSpec& output : program.outputs) {
     if (output.kind == OutputSpec::Kind::StoredMutation) mutated.insert(output.stored);
   }
-  // A tensor counts as constant until a pass has seen it written.
   for (;;) {
-    Importer importer(archive, sizes, options.most_unrolled, mutated);
+    Importer importer(archive, program, sizes, options.most_unrolled, mutated);
     std::set<std::string> written = importer.written();
     if (written == mutated) return importer.finish();
     mutated = std::move(written);
   }
+}
+
+// One method may write a tensor under one of its names, and another read it under a second.
+void add_tied_keys(const Export& program, std::set<std::string>& keys) {
+  std::set<std::string> entries;
+  for (const auto& [key, tensor] : program.stored) {
+    if (keys.contains(key)) entries.insert(tensor.entry);
+  }
+  for (const auto& [key, tensor] : program.stored) {
+    if (entries.contains(tensor.entry)) keys.insert(key);
+  }
+}
+
+// What any method writes is a state in all, so they are imported again until they agree on that.
+ImportedModel import_methods(Archive& archive, const ImportOptions& options) {
+  std::vector<DeclaredMethod> declared;
+  for (const auto& [name, program] : archive.programs())
+    declared.push_back({name, program.graph.nodes.size()});
+  const std::vector<std::string> names = order_methods(std::move(declared), options);
+  for (std::set<std::string> mutated;;) {
+    const std::size_t known = mutated.size();
+    ImportedModel model;
+    for (const std::string& name : names) {
+      const Export& program = archive.programs().at(name);
+      const ImportOptions own = options_for_method(options, names, model.methods.size());
+      try {
+        model.methods.push_back({name, import_program(archive, program, own, mutated)});
+      } catch (const Error& error) {
+        throw within_method(error, name);
+      }
+      add_tied_keys(program, mutated);
+    }
+    if (mutated.size() == known) return model;
+  }
+}
+
+ImportedModel import_archive(Archive& archive, const ImportOptions& options) {
+  const auto& [name, program] = *archive.programs().begin();
+  if (archive.programs().size() > 1 || name != "forward") return import_methods(archive, options);
+  std::set<std::string> mutated;
+  ImportedModel model = import_program(archive, program, options, mutated);
+  if (model.signature.outputs.empty()) throw bad_input("the model returns no tensor");
+  return model;
 }
 
 ImportedModel import_model(ByteView file, const ImportOptions& options) {

@@ -1,5 +1,6 @@
 #include "core/memory/schedule/rules.h"
 
+#include <algorithm>
 #include <set>
 
 #include <strings.h>
@@ -124,7 +125,8 @@ class Resolver {
     std::vector<Rule> rules(workload_.tensors.size());
     for (TensorId id = 0; id < rules.size(); ++id) {
       if (!is_planned(workload_.tensors[id], options_)) continue;
-      if (const memory::Placement* placement = placements_[id]) {
+      const memory::Placement* shared = shared_place_of(workload_.tensors[id]);
+      if (const memory::Placement* placement = shared != nullptr ? shared : placements_[id]) {
         rules[id] = {RegionSet().set(region_of(*placement, regions_)), placement->offset,
                      placement};
       } else {
@@ -135,6 +137,12 @@ class Resolver {
   }
 
  private:
+  const memory::Placement* shared_place_of(const Tensor& tensor) const {
+    if (tensor.role != Role::State) return nullptr;
+    const auto found = std::ranges::find(options_.shared_states, tensor.name, &Placement::pattern);
+    return found == options_.shared_states.end() ? nullptr : &*found;
+  }
+
   void apply(const memory::Placement& placement) {
     const Region& region = regions_[region_of(placement, regions_)];
     const Tensor* previous = nullptr;
@@ -233,6 +241,7 @@ class Resolver {
 }  // namespace
 
 void check_options_apply(std::span<const Workload> workloads, const memory::Options& options) {
+  if (options.may_match_nothing) return;
   for (const memory::Placement& placement : options.placements) {
     check_applies(placement, workloads, options);
   }

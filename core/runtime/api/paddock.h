@@ -5,17 +5,24 @@
  *   memcpy(paddock_input(&paddock_model, 0), samples, paddock_model.inputs[0].size_bytes);
  *   if (paddock_run(&paddock_model) == PADDOCK_OK) use(paddock_output(&paddock_model, 0));
  *
+ * Each method of a model, such as reset or step, is a paddock_model_t too, and paddock_model is the
+ * main one. They share the model's state and arenas, so one paddock_init serves all.
+ *
+ *   paddock_run(paddock_find_method(&paddock_model, "reset"));
+ *
  * Later versions only add to this file. No type here depends on the size of an enum. */
 #ifndef PADDOCK_H
 #define PADDOCK_H
 
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* NOLINTBEGIN(readability-identifier-naming, modernize-redundant-void-arg) */
+/* NOLINTBEGIN(readability-identifier-naming, modernize-redundant-void-arg, modernize-use-nullptr)
+ */
 
 #define PADDOCK_API_VERSION 1
 
@@ -63,6 +70,11 @@ typedef struct paddock_tensor_t {
 
 typedef void (*paddock_kernel_t)(void);
 
+typedef struct paddock_method_t {
+  const char* name;
+  const struct paddock_model_t* model;
+} paddock_method_t;
+
 typedef struct paddock_model_t {
   uint32_t api_version;
   uint32_t input_count;
@@ -70,16 +82,29 @@ typedef struct paddock_model_t {
   const paddock_tensor_t* inputs;
   const paddock_tensor_t* outputs;
 
-  /* The rest is for the runtime. */
+  /* These five are for the runtime. */
   const void* payload;
   uint32_t payload_size;
   void** arenas;
   const paddock_kernel_t* kernels;
   uint32_t kernel_count;
+
+  /* All of the model's methods, until one whose name is null. Null if it has only forward. */
+  const paddock_method_t* methods;
 } paddock_model_t;
 
 /* The bundle's model. To link several, compile each model.c with -Dpaddock_model=ITS_NAME. */
 extern const paddock_model_t paddock_model;
+
+/* Null if the model has no method of that name. Using one overwrites the others' planned inputs and
+ * outputs. */
+static inline const paddock_model_t* paddock_find_method(const paddock_model_t* model,
+                                                         const char* name) {
+  if (model->methods == NULL) return strcmp(name, "forward") == 0 ? model : NULL;
+  const paddock_method_t* method = model->methods;
+  while (method->name != NULL && strcmp(method->name, name) != 0) ++method;
+  return method->model;
+}
 
 /* paddock_check and then paddock_reset. Call it before anything below those two. */
 paddock_status_t paddock_init(const paddock_model_t* model);
@@ -106,7 +131,7 @@ paddock_status_t paddock_run(const paddock_model_t* model);
 
 const char* paddock_status_text(paddock_status_t status);
 
-/* NOLINTEND(readability-identifier-naming, modernize-redundant-void-arg) */
+/* NOLINTEND(readability-identifier-naming, modernize-redundant-void-arg, modernize-use-nullptr) */
 
 #ifdef __cplusplus
 }

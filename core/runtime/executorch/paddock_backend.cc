@@ -2,7 +2,8 @@
 // registers itself.
 //
 // A call's arguments are the inputs, the outputs, and then each planned arena as a tensor of bytes
-// in its own mem_id. So the delegate takes no memory but its handle.
+// in its own mem_id. So the delegate takes no memory but its handle. In a program with several
+// methods, the index of the one to run comes last.
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -30,6 +31,15 @@ et::Error to_error(paddock_status_t status, et::Error error) {
   if (status == PADDOCK_OK) return et::Error::Ok;
   ET_LOG(Error, "PaddockBackend: %s", paddock_status_text(status));
   return error;
+}
+
+bool choose_method(paddock_model_t& model, std::int64_t index) {
+  const Payload payload(static_cast<const std::byte*>(model.payload));
+  if (index < 0 || index >= payload.method_count()) return false;
+  const Payload method = payload.method(static_cast<std::uint32_t>(index));
+  model.payload = method.start();
+  model.payload_size = method.header().size;
+  return true;
 }
 
 // One call's tensors, held against the payload.
@@ -122,7 +132,7 @@ class Backend final : public et::BackendInterface {
     const Payload payload(static_cast<const std::byte*>(model.payload));
     et::MemoryAllocator& allocator = *context.get_runtime_allocator();
     // One more, since an allocator may answer a request for nothing with null.
-    model.arenas = allocator.allocateList<void*>(payload.arenas().size() + 1);
+    model.arenas = allocator.allocateList<void*>(payload.all_arenas().size() + 1);
     void* handle = allocator.allocateInstance<Handle>();
     if (model.arenas == nullptr || handle == nullptr) return et::Error::MemoryAllocationFailed;
     return new (handle) Handle{.model = model};
@@ -131,15 +141,23 @@ class Backend final : public et::BackendInterface {
   et::Error execute(et::BackendExecutionContext& /*context*/, et::DelegateHandle* opaque,
                     et::Span<et::EValue*> arguments) const override {
     Handle& handle = *static_cast<Handle*>(opaque);
-    const Call call(handle.model, arguments);
+    paddock_model_t model = handle.model;
+    const bool names_method = !arguments.empty() && arguments[arguments.size() - 1]->isInt();
+    if (names_method) {
+      ET_CHECK_OR_RETURN_ERROR(choose_method(model, arguments[arguments.size() - 1]->toInt()),
+                               InvalidArgument, "PaddockBackend: there is no such method");
+      arguments = {arguments.data(), arguments.size() - 1};
+    }
+    const Call call(model, arguments);
     ET_CHECK_OR_RETURN_ERROR(call.bind(), InvalidArgument,
                              "PaddockBackend: a tensor is missing, has the wrong size, or does not "
                              "start at a multiple of 16 bytes");
-    // State lives in the arenas, whose addresses `init` is not told.
-    if (!handle.has_run) paddock_reset(&handle.model);
+    // State lives in the arenas, whose addresses `init` is not told. Methods that share it have
+    // a handle each, so the runtime sets it when it loads the main one.
+    if (!handle.has_run && !names_method) paddock_reset(&model);
     handle.has_run = true;
     call.take_inputs();
-    ET_CHECK_OK_OR_RETURN_ERROR(to_error(paddock_run(&handle.model), et::Error::InvalidArgument));
+    ET_CHECK_OK_OR_RETURN_ERROR(to_error(paddock_run(&model), et::Error::InvalidArgument));
     call.give_outputs();
     return et::Error::Ok;
   }

@@ -180,8 +180,11 @@ bool needs_warm_caches(std::span<const Cost> costs) {
   return instructions > 0 && instructions < kLongCall;
 }
 
-void run_calls(Payload payload, const Executor& executor) {
+void run_calls(Payload whole, std::byte* const* arenas) {
   const Request& request = mailbox().request;
+  const auto* methods = in_mailbox<const std::uint8_t>(request.methods_offset);
+  Payload payload = whole.method(methods[0]);
+  Executor executor(payload, arenas, runtime::kAllKernels.data());
   const std::byte* inputs = nullptr;
   for (std::uint32_t repeat = 0; repeat < request.repeats; ++repeat) {
     executor.reset();
@@ -200,6 +203,8 @@ void run_calls(Payload payload, const Executor& executor) {
   std::byte* outputs =
       save_outputs(payload, executor, in_mailbox<std::byte>(request.outputs_offset));
   for (std::uint32_t later = 1; later < request.calls; ++later) {
+    payload = whole.method(methods[later]);
+    executor = executor.for_payload(payload, arenas);
     inputs = load_inputs(payload, executor, inputs);
     infer_and_gauge_stack(payload, executor, nullptr);
     outputs = save_outputs(payload, executor, outputs);
@@ -219,10 +224,10 @@ void serve_job() {
   }
   make_executable(bytes);
   const Payload payload(bytes.data());
-  std::byte** arenas = place_arenas(payload.arenas());
-  describe_memories(bytes, payload.arenas(), arenas);
-  run_calls(payload, Executor(payload, arenas, runtime::kAllKernels.data()));
-  inspect_arenas(payload.arenas(), arenas);
+  std::byte** arenas = place_arenas(payload.all_arenas());
+  describe_memories(bytes, payload.all_arenas(), arenas);
+  run_calls(payload, arenas);
+  inspect_arenas(payload.all_arenas(), arenas);
   finish(Verdict::Finished);
 }
 

@@ -31,6 +31,7 @@ struct Request {
   std::uint32_t costs_offset = 0;     // A Cost for all runs of each step, in each repeat.
   std::uint32_t observed_offset = 0;  // A uint32 for each arena: its high-water mark.
   std::uint32_t runs_offset = 0;      // A uint32 for each step: how often the first call ran it.
+  std::uint32_t methods_offset = 0;   // A byte for each call: the method that it is to.
 };
 
 // Instructions are counted with an EmulatedClock, and otherwise cycles, by the core's own counter.

@@ -36,10 +36,17 @@
 namespace paddock {
 
 ir::Graph choose_layouts(const ir::Graph& graph, std::int64_t max_rank) {
+  std::vector<layout::Layout> state_layouts;
+  return choose_shared_layouts(graph, max_rank, state_layouts);
+}
+
+ir::Graph choose_shared_layouts(const ir::Graph& graph, std::int64_t max_rank,
+                                std::vector<layout::Layout>& state_layouts) {
   ensure(max_rank >= 4, "a target must take tensors of rank 4, not just {}", max_rank);
   const ir::Graph collapsible = layout::split_high_ranks(graph, max_rank);
-  layout::Network network(collapsible, max_rank);
+  layout::Network network(collapsible, max_rank, state_layouts);
   layout::improve_schedules(network);
+  state_layouts = network.state_layouts();
   return layout::emit(network);
 }
 

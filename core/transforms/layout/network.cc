@@ -26,12 +26,16 @@ class NetworkBuilder {
     for (const Value result : network.graph.results()) --inner_uses_[result.id()];
   }
 
-  void run() {
+  void run(std::span<const Layout> fixed_layouts) {
     const ir::Graph& graph = network_.graph;
     for (const ir::Port& input : graph.inputs()) add_source(input.value, LoopNest::rigid(1));
     for (const ir::State& state : graph.states()) {
       const bool movable = is_movable(state.current.dtype()) && state.initial.elements() > 0;
       add_source(state.current, movable ? copy_nest(state.current) : LoopNest::rigid(1));
+    }
+    for (std::size_t index = graph.inputs().size(); const Layout& layout : fixed_layouts) {
+      Step& state = network_.steps.at(index++);
+      state.fixed_layout = state.links.front().layout = layout;
     }
     for (const Value node : graph.nodes()) add_node(node);
     for (std::size_t i = 0; i < graph.states().size(); ++i) {
@@ -53,7 +57,7 @@ class NetworkBuilder {
       view = view_of(node.operand(0));
     } else if (node.is(tosa::kTranspose)) {
       view = transposed(view_of(node.operand(0)), node);
-    } else if (reads_port(node)) {
+    } else if (reads_port(node) && !is_reordered(node.operand(0))) {
       view = write(writer_of(node.operand(0)), 0, node);
     } else if (follows_movement(node)) {
       view = view_of(node.operand(0));
@@ -110,7 +114,16 @@ class NetworkBuilder {
     if (result.is(ir::kInput) || reads_port(result)) {
       network_.steps[step].nest = network_.steps[writer_of(result)].nest = LoopNest::rigid(1);
     }
-    connect(step, 0, view_of(result));
+    // A copy, since a relay adds a step.
+    const std::optional<Layout> fixed = network_.steps[step].fixed_layout;
+    View view = view_of(result);
+    if (fixed && !view.order.then(*fixed)) view = relayed(view, result);
+    connect(step, 0, view);
+    if (fixed) network_.steps[step].links.back().layout = view.order.then(*fixed).value();
+  }
+
+  bool is_reordered(Value port) const {
+    return !network_.steps[writer_of(port)].fixed_layout.value_or(Layout()).is_natural();
   }
 
   void add_source(Value node, LoopNest nest) {
@@ -148,8 +161,17 @@ class NetworkBuilder {
 
 }  // namespace
 
-Network::Network(const ir::Graph& graph, std::int64_t max_rank) : graph(graph), max_rank(max_rank) {
-  NetworkBuilder(*this).run();
+Network::Network(const ir::Graph& graph, std::int64_t max_rank,
+                 std::span<const Layout> fixed_layouts)
+    : graph(graph), max_rank(max_rank) {
+  NetworkBuilder(*this).run(fixed_layouts);
+}
+
+std::vector<Layout> Network::state_layouts() const {
+  std::vector<Layout> layouts;
+  for (const Step& step : std::span(steps).subspan(graph.inputs().size(), graph.states().size()))
+    layouts.push_back(step.links.front().layout);
+  return layouts;
 }
 
 }  // namespace paddock::layout

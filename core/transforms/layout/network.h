@@ -37,6 +37,7 @@ struct Step {
   // An operator has its operands and then its result. An input or state has itself and then the
   // boundary conversions that read it, and a state has its next value last.
   std::vector<Link> links;
+  std::optional<Layout> fixed_layout;  // Of a state, if another graph has chosen it.
 };
 
 struct Tensor {
@@ -53,9 +54,12 @@ struct Tensor {
 
 // Begins with every step in its natural schedule, which needs no more transposes than the graph.
 struct Network {
-  Network(const ir::Graph& graph, std::int64_t max_rank);
+  // The first states keep `fixed_layouts`, whatever that costs.
+  Network(const ir::Graph& graph, std::int64_t max_rank,
+          std::span<const Layout> fixed_layouts = {});
 
   const Link& link(Tensor::End end) const { return steps[end.step].links[end.link]; }
+  std::vector<Layout> state_layouts() const;
 
   const ir::Graph& graph;
   std::int64_t max_rank;

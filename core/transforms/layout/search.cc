@@ -164,6 +164,7 @@ class Search {
 
   std::optional<Proposal> propose(Tensor::End end, const Layout& layout) const {
     const Step& step = network_.steps[end.step];
+    if (step.fixed_layout) return std::nullopt;
     const Link& entry = step.links[end.link];
     const std::optional<Layout> wanted = entry.view.order.inverse().then(layout);
     if (!wanted) return std::nullopt;

@@ -8,6 +8,7 @@
 #include "core/ir/control/ops.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/powers.h"
+#include "core/transforms/quantize/handovers.h"
 #include "core/transforms/quantize/sensitive.h"
 
 namespace paddock::quantize {
@@ -135,7 +136,10 @@ Operation Operations::operation_of(Value node) const {
 void Operations::find_operations(const Values& all) {
   operations_.assign(graph_.size(), {});
   std::vector<bool> is_needed(graph_.size());
-  for (const ir::Port& output : graph_.outputs()) operations_[output.value.id()].is_output = true;
+  for (const ir::Port& output : graph_.outputs()) {
+    operations_[output.value.id()].is_output = true;
+    for (const Value value : values_behind(output.value)) operations_[value.id()].is_output = true;
+  }
   for (const ir::State& state : graph_.states()) operations_[state.next.id()].is_next_state = true;
   for (const Value node : all | std::views::filter(control::is_control)) {
     for (const Value source : node.operands()) operations_[source.id()].is_next_state = true;

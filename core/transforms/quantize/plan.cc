@@ -9,6 +9,7 @@
 #include "core/support/option_ref.h"
 #include "core/support/text.h"
 #include "core/transforms/quantize/functions.h"
+#include "core/transforms/quantize/handovers.h"
 #include "core/transforms/quantize/indices.h"
 #include "core/transforms/quantize/postprocessing.h"
 #include "core/transforms/quantize/scales.h"
@@ -65,6 +66,7 @@ class Planner {
     keep_floats_between_float_modules();
     for (std::size_t i = 0; i < activations_.size(); ++i) {
       const Activation& activation = activations_[i];
+      if (!plan_.is_fixed[i]) follow_branch(i);
       if (limits_.io && activation.is_input)
         fix(i, limits_.io == Dtype::Int8 ? Precision::Int8 : Precision::Int16);
       if (activation.is_layer_copy)
@@ -140,6 +142,15 @@ class Planner {
       if (activation.is_input && indices_[activation.node.id()] > 0 && !activation.feeds_layer() &&
           activation.node.type().elements() <= kSmallResult)
         plan_.precisions[i] = Precision::Float;
+    }
+  }
+
+  // What a branch merely passes out of the call stays as precise as it was.
+  void follow_branch(std::size_t index) {
+    if (!activations_[index].readers.empty()) return;
+    for (const Value value : values_behind(activations_[index].node)) {
+      if (const std::optional<std::size_t> source = activations_.storage_of(value))
+        plan_.precisions[index] = std::max(plan_.precisions[index], plan_.precisions[*source]);
     }
   }
 

@@ -35,7 +35,8 @@ std::vector<bool> find_postprocessing(const ir::Graph& graph, const ir::Values& 
                                       const std::vector<bool>& is_residual) {
   std::vector<bool> is_inside(graph.size());
   for (const Handover& handover : find_handovers(graph)) {
-    if (handover.recurs) is_inside[handover.sources.back().id()] = true;
+    if (!handover.recurs) continue;
+    for (const ir::Value source : handover.sources) is_inside[source.id()] = true;
   }
   for (const ir::Value node : std::views::reverse(nodes)) {
     if (!is_inside[node.id()] && (!is_layer(node) || is_residual[node.id()])) continue;
@@ -92,8 +93,10 @@ std::vector<Stage> find_stages(const Operations& operations) {
   }
 
   std::vector<bool> leads_to_score(graph.size());
-  for (const ir::Port& output : graph.outputs())
-    leads_to_score[output.value.id()] = grows(output.value) || is_score[output.value.id()];
+  for (const ir::Port& output : graph.outputs()) {
+    for (const ir::Value value : values_behind(output.value))
+      leads_to_score[value.id()] = grows(value) || is_score[value.id()];
+  }
   std::vector<Stage> stages(graph.size());
   for (const ir::Value node : std::views::reverse(nodes)) {
     if (!is_after[node.id()]) continue;

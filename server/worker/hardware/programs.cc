@@ -159,7 +159,7 @@ RunReply run_firmware(const RunRequest& request, const Mailbox& mailbox, CpuTimi
     }
     return reply;
   }
-  const runtime::Payload payload(job.payload.data());
+  const runtime::Payload payload = qemu::payload_for(job, 0);
   v1::Fault fault = make_fault(v1::Fault::FARM, "the firmware did not take the job");
   if (const auto verdict = qemu::diagnose(response, payload)) {
     fault = to_fault(*verdict);

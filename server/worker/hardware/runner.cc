@@ -30,6 +30,8 @@ bool is_same_mode(std::string_view a, std::string_view b) {
 std::optional<std::string> find_unusable_edge(const v1::RunInput& input,
                                               const pte::Outline& outline) {
   if (outline.signature.inputs.empty()) return "ExecuTorch's runner needs a program with an input";
+  if (!input.timed_calls().empty())
+    return "ExecuTorch's runner calls only the first of the program's methods; use the emulator";
   if (outline.has_unplanned_edges) {
     return fmt::format(
         "ExecuTorch's runner lends no memory to inputs or outputs; compile the "

@@ -49,8 +49,8 @@ std::string describe_crash(const firmware::Crash& crash) {
 }
 
 std::string describe_arena(runtime::Payload payload, std::uint32_t index) {
-  if (index >= payload.arenas().size()) return "an arena";
-  const runtime::Arena& arena = payload.arenas()[index];
+  if (index >= payload.all_arenas().size()) return "an arena";
+  const runtime::Arena& arena = payload.all_arenas()[index];
   if (arena.mem_id == runtime::Arena::kUnplanned) {
     return fmt::format("the {} bytes of an unplanned input or output", arena.size);
   }

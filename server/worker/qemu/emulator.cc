@@ -95,7 +95,7 @@ Outcome run_on(const Core& core, const Emulator& emulator, const Job& job,
   auto request = lay_out(job, machine.mailbox_bytes);
   if (!request) return failure(request.error());
   request->clock = {machine.clock_hz, machine.counter_address};
-  const runtime::Payload payload(job.payload.data());
+  const runtime::Payload payload = payload_for(job, 0);
   const SharedMemory memory(shared_bytes_for(machine, *request, payload.steps().size()),
                             job.machine.value_or(find_target(core.name).machine),
                             flash_of(firmware), payload.steps().size());

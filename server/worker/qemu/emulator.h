@@ -34,8 +34,9 @@ struct Job {
   std::string core = all_cores().front().name;
   std::string runtime_variant;  // As Target has it.
   Bytes payload;
-  std::vector<Call> inputs;   // At least one call. State carries over from each to the next.
-  std::uint32_t repeats = 1;  // Of the first call, each from the initial state.
+  std::vector<Call> inputs;  // At least one call. State carries over from each to the next.
+  std::vector<std::uint32_t> methods;      // The one that each call is to. Empty for the first.
+  std::uint32_t repeats = 1;               // Of the first call, each from the initial state.
   std::optional<timing::Machine> machine;  // By default, the bare core's.
   std::chrono::milliseconds time_limit = std::chrono::minutes(10);
 };

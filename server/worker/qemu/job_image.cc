@@ -35,18 +35,44 @@ std::vector<T> read_array(ByteView memory, std::uint32_t offset, std::size_t cou
   return values;
 }
 
+runtime::Defect find_defect_in_methods(ByteView bytes) {
+  for (;; bytes = bytes.subspan(runtime::kHeaderStride)) {
+    if (const auto defect = runtime::find_defect(bytes); defect != runtime::Defect::None)
+      return defect;
+    const std::uint32_t later = Payload(bytes.data()).header().later_methods;
+    if (later == 0) return runtime::Defect::None;
+    const bool fits = later <= UINT8_MAX && (later + 1) * runtime::kHeaderStride <= bytes.size();
+    if (!fits || Payload(bytes.data()).method(1).header().later_methods != later - 1)
+      return runtime::Defect::OutOfBounds;
+  }
+}
+
 }  // namespace
+
+Payload payload_for(const Job& job, std::size_t call) {
+  return Payload(job.payload.data()).method(job.methods.empty() ? 0 : job.methods.at(call));
+}
 
 std::expected<firmware::Request, Fault> lay_out(const Job& job, std::size_t capacity,
                                                 bool holds_payload) {
-  if (const auto defect = runtime::find_defect(job.payload); defect != runtime::Defect::None) {
+  if (const auto defect = find_defect_in_methods(job.payload); defect != runtime::Defect::None) {
     return refuse(fmt::format("the payload {}", describe(defect)));
   }
-  const Payload payload(job.payload.data());
-  const auto is_suitable = [&](const Call& call) { return suits(call, payload.inputs()); };
-  if (job.inputs.empty() || !std::ranges::all_of(job.inputs, is_suitable)) {
-    return refuse("the inputs do not have the number and the sizes that the payload takes");
+  const Payload whole(job.payload.data());
+  if (std::ranges::any_of(job.methods, [&](auto method) { return method >= whole.method_count(); }))
+    return refuse("a call is to a method that the payload lacks");
+  bool are_suitable = !job.inputs.empty();
+  std::uint64_t input_bytes = 0;
+  std::uint64_t output_bytes = 0;
+  for (std::size_t call = 0; call < job.inputs.size(); ++call) {
+    const Payload method = payload_for(job, call);
+    are_suitable &= suits(job.inputs[call], method.inputs());
+    input_bytes += total_size(method.inputs());
+    output_bytes += total_size(method.outputs());
   }
+  if (!are_suitable)
+    return refuse("the inputs do not have the number and the sizes that the payload takes");
+  const Payload payload = payload_for(job, 0);
 
   std::uint64_t end = sizeof(firmware::Mailbox);
   const auto reserve = [&](std::uint64_t size) {
@@ -61,11 +87,12 @@ std::expected<firmware::Request, Fault> lay_out(const Job& job, std::size_t capa
       .repeats = repeats,
       .payload_offset = reserve(holds_payload ? job.payload.size() : 0),
       .payload_size = static_cast<std::uint32_t>(job.payload.size()),
-      .inputs_offset = reserve(calls * total_size(payload.inputs())),
-      .outputs_offset = reserve(calls * total_size(payload.outputs())),
+      .inputs_offset = reserve(input_bytes),
+      .outputs_offset = reserve(output_bytes),
       .costs_offset = reserve(repeats * payload.steps().size() * sizeof(firmware::Cost)),
-      .observed_offset = reserve(payload.arenas().size() * sizeof(std::uint32_t)),
-      .runs_offset = reserve(payload.steps().size() * sizeof(std::uint32_t))};
+      .observed_offset = reserve(whole.all_arenas().size() * sizeof(std::uint32_t)),
+      .runs_offset = reserve(payload.steps().size() * sizeof(std::uint32_t)),
+      .methods_offset = reserve(calls)};
   if (end > capacity) {
     return refuse(fmt::format("the device has no room for the model's data with the inputs and "
                               "outputs of {} call{}: they take {} bytes, and it has {}",
@@ -82,6 +109,8 @@ void write_job(const Job& job, const firmware::Request& request, std::span<std::
   if (request.payload_offset < request.size) {
     std::ranges::copy(job.payload, memory.begin() + request.payload_offset);
   }
+  for (std::size_t at = request.methods_offset; const std::uint32_t method : job.methods)
+    memory[at++] = static_cast<std::byte>(method);
   auto next = memory.begin() + request.inputs_offset;
   for (const Call& call : job.inputs) {
     for (const Bytes& input : call) next = std::ranges::copy(input, next).out;
@@ -93,13 +122,13 @@ firmware::Response read_response(ByteView memory) {
 }
 
 Measurements read_measurements(const Job& job, const firmware::Request& request, ByteView memory) {
-  const Payload payload(job.payload.data());
+  const Payload payload = payload_for(job, 0);
   Measurements result{.stack_bytes = read_response(memory).stack_bytes};
 
   std::uint32_t next = request.outputs_offset;
   result.outputs.resize(request.calls);
-  for (Call& call : result.outputs) {
-    for (const Location& output : payload.outputs()) {
+  for (std::size_t index = 0; Call & call : result.outputs) {
+    for (const Location& output : payload_for(job, index++).outputs()) {
       call.push_back(read_array<std::byte>(memory, next, output.size));
       next += output.size;
     }

@@ -6,9 +6,13 @@
 #include <span>
 
 #include "core/runtime/firmware/mailbox.h"
+#include "core/runtime/payload.h"
 #include "server/worker/qemu/emulator.h"
 
 namespace paddock::qemu {
+
+// The method that a call is to. Only the first call is timed.
+runtime::Payload payload_for(const Job& job, std::size_t call);
 
 // Where each part of the job goes in a mailbox of that size, unless the job cannot run there.
 // Without `holds_payload`, the caller puts that elsewhere and sets its offset.

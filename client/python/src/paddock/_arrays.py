@@ -4,13 +4,19 @@ import io
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-#: An .npz or .npy file; a tensor or array; or a tuple or dict of them, one for each argument.
+#: An .npz or .npy file; a tensor or array; or a tuple or dict of them, one for each argument; or
+#: Calls.
 Arrays: TypeAlias = Any
+
+
+@runtime_checkable
+class HasArrays(Protocol):
+    def arrays(self, prefix: str) -> dict[str, NDArray[Any]]: ...
 
 
 def is_array(value: object) -> bool:
@@ -58,7 +64,9 @@ def to_npz(arrays: Mapping[str, NDArray[Any]]) -> bytes:
 def pack(arrays: Arrays, prefix: str) -> bytes | Path:
     if isinstance(arrays, str | os.PathLike):
         return Path(arrays)
-    return to_npz(by_key(arrays, prefix))
+    return to_npz(
+        arrays.arrays(prefix) if isinstance(arrays, HasArrays) else by_key(arrays, prefix)
+    )
 
 
 def pack_labels(labels: Arrays) -> bytes | Path:
@@ -71,6 +79,7 @@ def pack_labels(labels: Arrays) -> bytes | Path:
     return file.getvalue()
 
 
-def unpack_outputs(contents: bytes) -> tuple[NDArray[Any], ...]:
+def unpack_outputs(contents: bytes, prefix: str = "") -> tuple[NDArray[Any], ...]:
     with np.load(io.BytesIO(contents)) as file:
-        return tuple(file[f"output_{index}"] for index in range(len(file.files)))
+        count = sum(key.startswith(f"{prefix}output_") for key in file.files)
+        return tuple(file[f"{prefix}output_{index}"] for index in range(count))

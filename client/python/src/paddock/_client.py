@@ -100,7 +100,7 @@ class Client:
         # A list holds the arguments of one call.
         if is_data_set(inputs) and not isinstance(inputs, list):
             inputs = DataSet(inputs, "inputs")
-        packed = pack_model(model, inputs)
+        packed = pack_model(model, inputs, options.get("calibration"))
         if packed.is_anonymous and spec.baseline.branch and not spec.model_name:
             raise ValueError(
                 f"every model of the class {Path(packed.name).stem} would share one baseline: "

@@ -112,5 +112,16 @@ class Job:
 
     @cached_property
     def outputs(self) -> tuple[NDArray[Any], ...]:
-        """In the order that PyTorch has them. Only a run has any."""
-        return unpack_outputs(self.read("outputs.npz"))
+        """In the order that PyTorch has them, and of the main method. Only a run has any."""
+        outputs = unpack_outputs(self.read("outputs.npz"))
+        methods = self.report.methods
+        return outputs if outputs or not methods else self.outputs_of(methods[0].name)
+
+    def outputs_of(self, method: str) -> tuple[NDArray[Any], ...]:
+        """For a run of Calls: the method's outputs, with a row for each call to it."""
+        names = [each.name for each in self.report.methods]
+        if method not in names:
+            raise PaddockError(
+                f"{method} is not among the methods: {', '.join(names) or 'forward'}"
+            )
+        return unpack_outputs(self.read("outputs.npz"), f"{method}.")

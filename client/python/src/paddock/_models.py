@@ -8,10 +8,12 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
+from unittest import mock
 
 import numpy as np
 
 from paddock._arrays import Arrays
+from paddock._calls import Calls
 from paddock._data_sets import DataSet
 from paddock._onnx import input_ports, read_model, with_external_data
 from paddock._tflite import input_ranks
@@ -19,7 +21,13 @@ from paddock._tflite import input_ranks
 if TYPE_CHECKING:
     import torch
 
-Model: TypeAlias = Union[str, os.PathLike[str], "torch.nn.Module", "torch.export.ExportedProgram"]
+Model: TypeAlias = Union[
+    str,
+    os.PathLike[str],
+    "torch.nn.Module",
+    "torch.export.ExportedProgram",
+    Mapping[str, "torch.export.ExportedProgram"],
+]
 
 
 @contextlib.contextmanager
@@ -52,6 +60,26 @@ def export(module: "torch.nn.Module", inputs: Arrays) -> "torch.export.ExportedP
         arguments = tuple(map(to_torch, inputs if isinstance(inputs, tuple | list) else (inputs,)))
     with evaluating(module):
         return torch.export.export(module, arguments, keywords)
+
+
+def export_method(
+    module: "torch.nn.Module", name: str, arguments: tuple[Any, ...]
+) -> "torch.export.ExportedProgram":
+    """The method stands in for forward, so that buffers have the same names in every export."""
+    method = getattr(module, name, None)
+    if not callable(method):
+        raise TypeError(f"{type(module).__name__} has no method {name}")
+    with mock.patch.object(module, "forward", method):
+        return export(module, arguments)
+
+
+def export_all(module: "torch.nn.Module", inputs: Arrays, calibration: Arrays) -> Model:
+    examples = calibration.examples() if isinstance(calibration, Calls) else {}
+    if isinstance(inputs, Calls):
+        examples |= inputs.examples()
+    if examples:
+        return {name: export_method(module, name, each) for name, each in examples.items()}
+    return export(module, inputs.example_for(module) if isinstance(inputs, DataSet) else inputs)
 
 
 def exported_class(program: "torch.export.ExportedProgram") -> str:
@@ -106,7 +134,8 @@ def inputs_of(model: PackedModel) -> list[ModelInput]:
     return inputs
 
 
-def pack_model(model: Model, inputs: Arrays) -> PackedModel:
+def pack_model(model: Model, inputs: Arrays, calibration: Arrays = None) -> PackedModel:
+    """Of a module, it exports the methods that the inputs or the calibration call."""
     if isinstance(model, str | os.PathLike):
         return PackedModel(Path(model).name, with_external_data(Path(model)))
 
@@ -114,7 +143,9 @@ def pack_model(model: Model, inputs: Arrays) -> PackedModel:
 
     if isinstance(model, torch.nn.Module):
         class_name = f"{type(model).__module__}.{type(model).__name__}"
-        model = export(model, inputs.example_for(model) if isinstance(inputs, DataSet) else inputs)
+        model = export_all(model, inputs, calibration)
+    elif isinstance(model, Mapping) and model:
+        class_name = exported_class(next(iter(model.values())))
     elif isinstance(model, torch.export.ExportedProgram):
         class_name = exported_class(model)
     else:
@@ -122,6 +153,11 @@ def pack_model(model: Model, inputs: Arrays) -> PackedModel:
             f"a model is a Module, an ExportedProgram or a path, not {type(model).__name__}"
         )
     file = io.BytesIO()
-    torch.export.save(model, file)
+    if isinstance(model, Mapping):
+        from torch.export.pt2_archive._package import package_pt2
+
+        package_pt2(file, exported_programs=dict(model))
+    else:
+        torch.export.save(model, file)
     name = class_name.rpartition(".")[2]
     return PackedModel(f"{name}.pt2", file.getvalue(), class_name.startswith("torch."))

@@ -26,6 +26,7 @@ import {
 } from "../ui/format";
 import { type Fact, Facts, Tile, Usage } from "../ui/layout";
 import { sum } from "../ui/numbers";
+import { MethodsCard } from "./MethodsCard";
 import { isCompiledHere } from "./profile";
 import { flashRoom, ramRooms, type Room } from "./rooms";
 import { waitsText } from "./waits";
@@ -267,6 +268,7 @@ export function Verdict({ job, report }: { job: Job; report: Report }) {
         {job.spec?.action !== "PROFILE" && <AccuracyTile job={job} report={report} />}
       </div>
       <Checks job={job} report={report} />
+      <MethodsCard methods={report.methods} />
     </>
   );
 }

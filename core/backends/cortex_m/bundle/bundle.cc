@@ -1,6 +1,5 @@
 #include "core/backends/cortex_m/bundle/bundle.h"
 
-#include "core/backends/cortex_m/bundle/model_source.h"
 #include "core/backends/cortex_m/bundle/runtime_files.h"
 #include "core/runtime/payload.h"
 #include "core/support/error.h"
@@ -20,7 +19,11 @@ KernelNames kernels_of(runtime::Payload payload) {
 }
 
 KernelNames kernels_of(const Program& program) {
-  return kernels_of(runtime::Payload(program.payload.data()));
+  const runtime::Payload payload(program.payload.data());
+  KernelNames names;
+  for (std::uint32_t method = 0; method < payload.method_count(); ++method)
+    names.merge(kernels_of(payload.method(method)));
+  return names;
 }
 
 std::string cmake_settings(const RuntimeFiles& runtime_files) {
@@ -33,7 +36,7 @@ std::string cmake_settings(const RuntimeFiles& runtime_files) {
   return text + ")\n";
 }
 
-std::map<std::string, Bytes> write_files(const Program& program, const Signature& signature,
+std::map<std::string, Bytes> write_files(const Program& program, const std::vector<Entry>& entries,
                                          const RuntimeFiles& runtime_files) {
   std::map<std::string, Bytes> files;
   for (const std::string& path : runtime_files.files) files[path] = runtime_files.read(path);
@@ -41,21 +44,21 @@ std::map<std::string, Bytes> write_files(const Program& program, const Signature
     files[path].assign(bytes_of(text).begin(), bytes_of(text).end());
   };
   add("bundle.cmake", cmake_settings(runtime_files));
-  add("model.c", model_source(program, signature));
+  add("model.c", model_source(program, entries));
   add("model_kernels.h", kernel_table_source(kernels_of(program)));
   return files;
 }
 
 }  // namespace
 
-void ship(Program& program, const BuildRequest& request) {
-  const auto& [graph, signature, target, options, source] = request;
+void ship(Program& program, const std::vector<Entry>& entries, const Target& target,
+          const BackendOptions& options) {
   if (options.runtime.empty() && !options.emit_c) return;
   const RuntimeFiles runtime_files =
       find_runtime_files(options.runtime, target, kernels_of(program));
   program.code_bytes = runtime_files.flash_bytes;
-  program.flash_bytes = runtime_files.flash_bytes + model_flash_bytes(program, signature);
-  if (options.emit_c) program.bundle = write_files(program, signature, runtime_files);
+  program.flash_bytes = runtime_files.flash_bytes + model_flash_bytes(program, entries);
+  if (options.emit_c) program.bundle = write_files(program, entries, runtime_files);
 }
 
 }  // namespace paddock::bundle

@@ -3,16 +3,23 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/backends/cortex_m/bundle/runtime_files.h"
 #include "core/backends/program.h"
 
 namespace paddock::bundle {
 
-std::string model_source(const Program& program, const Signature& signature);
+// One for each of the payload's methods.
+struct Entry {
+  std::string name;  // Empty in a model that has just the one, unnamed.
+  const Signature* signature = nullptr;
+};
+
+std::string model_source(const Program& program, const std::vector<Entry>& entries);
 std::string kernel_table_source(const KernelNames& kernels);
 
 // What the two take of flash once they are compiled.
-std::uint64_t model_flash_bytes(const Program& program, const Signature& signature);
+std::uint64_t model_flash_bytes(const Program& program, const std::vector<Entry>& entries);
 
 }  // namespace paddock::bundle

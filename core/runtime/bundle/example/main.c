@@ -1,5 +1,8 @@
 /* Runs the model once for each set of inputs in input_0.bin, input_1.bin, ..., and writes
- * output_0.bin, ... The files hold raw tensors end to end. Without them it runs once, on zeros. */
+ * output_0.bin, ... The files hold raw tensors end to end. Without them it runs once, on zeros.
+ *
+ * If there is a calls.txt, it runs the methods that it names, one after another. Their files are
+ * step.input_0.bin, step.output_0.bin, ... */
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +11,11 @@
 #include "machine.h"
 #include "paddock.h"
 
-static const paddock_model_t* const model = &paddock_model;
+enum { kLongestName = 128, kMostMethods = 32 };
+
+/* The method to run, and what the names of its files start with. */
+static const paddock_model_t* model = &paddock_model;
+static char prefix[kLongestName + 2];
 
 static void check(paddock_status_t status) {
   if (status == PADDOCK_OK) return;
@@ -17,8 +24,8 @@ static void check(paddock_status_t status) {
 }
 
 static FILE* open_tensor(const char* kind, uint32_t index, const char* mode) {
-  char name[32];
-  snprintf(name, sizeof name, "%s_%lu.bin", kind, (unsigned long)index);
+  char name[sizeof prefix + 32];
+  snprintf(name, sizeof name, "%s%s_%lu.bin", prefix, kind, (unsigned long)index);
   return fopen(name, mode);
 }
 
@@ -64,12 +71,38 @@ static void write_outputs(long call) {
 
 static void run(void) { check(paddock_run(model)); }
 
+static void run_and_write(long call) {
+  printf("%.0f instructions\n", (double)count_instructions(run));
+  write_outputs(call);
+}
+
+static void run_methods(FILE* names) {
+  long calls[kMostMethods] = {0}; /* To each method so far. */
+  char name[kLongestName + 1];
+  while (fscanf(names, "%128s", name) == 1) {
+    model = paddock_find_method(&paddock_model, name);
+    if (model == NULL) {
+      printf("the model has no method %s\n", name);
+      exit(EXIT_FAILURE);
+    }
+    int index = 0;
+    while (model->methods != NULL && model->methods[index].model != model) ++index;
+    snprintf(prefix, sizeof prefix, "%s.", name);
+    lend_memory();
+    read_inputs(calls[index]);
+    printf("%s: ", name);
+    run_and_write(calls[index]++);
+  }
+}
+
 int main(void) {
   check(paddock_init(model));
-  lend_memory();
-  for (long call = 0; read_inputs(call) || call == 0; ++call) {
-    printf("%.0f instructions\n", (double)count_instructions(run));
-    write_outputs(call);
+  FILE* names = fopen("calls.txt", "r");
+  if (names != NULL) {
+    run_methods(names);
+    return EXIT_SUCCESS;
   }
+  lend_memory();
+  for (long call = 0; read_inputs(call) || call == 0; ++call) run_and_write(call);
   return EXIT_SUCCESS;
 }
