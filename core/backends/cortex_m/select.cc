@@ -8,6 +8,7 @@
 #include "core/backends/cortex_m/view.h"
 #include "core/eval/encode.h"
 #include "core/ir/control/ops.h"
+#include "core/ir/custom/custom.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/ops.h"
 #include "core/runtime/parameters.h"
@@ -22,7 +23,7 @@ constexpr std::array kMatchers = {
     match_gather,       match_conversion,  match_softmax, match_lookup, match_sum_pool,
     match_int4_weights, match_convolution, match_matmul,  match_resize, match_pool,
     match_reduction,    match_argmax,      match_binary,  match_terms,  match_interpolation,
-    match_logarithm,    match_formula,
+    match_logarithm,    match_formula,     match_signal,
 };
 
 runtime::Kernel reference_kernel(runtime::reference::Opcode opcode) {
@@ -99,8 +100,9 @@ std::vector<Selection> select_untuned_tasks(const ir::Graph& graph) {
   std::vector<Selection> selections;
   for (const ir::Value node : graph.nodes()) {
     if (node.is(ir::kInput) || node.is(ir::kConstant) || control::is_control(node)) continue;
-    const bool only_copies = node.is(tosa::kReshape) || node.is(tosa::kConcat);
-    selections.push_back({node, only_copies ? task_for(node, fusion) : reference_task(node)});
+    const bool has_no_reference =
+        node.is(tosa::kReshape) || node.is(tosa::kConcat) || custom::is_custom(node);
+    selections.push_back({node, has_no_reference ? task_for(node, fusion) : reference_task(node)});
   }
   return selections;
 }

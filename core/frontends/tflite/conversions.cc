@@ -3,6 +3,7 @@
 
 #include "core/frontends/tflite/integers.h"
 #include "core/frontends/tflite/operators.h"
+#include "core/frontends/tflite/unsigned.h"
 #include "core/ir/tosa/boundary_ops.h"
 
 namespace paddock::tflite {
@@ -25,6 +26,8 @@ Value converted(const Node& n) {
   Value x = n.value();
   if (n.input().declared == Dtype::Uint8) x = centered(x, -kUint8Offset);
   const Tensor& to = n.output();
+  if (n.input().unsigned_bits != 0 && to.is_float()) return uint32_to_floats(x);
+  if (to.unsigned_bits != 0 && n.input().is_float()) return uint32_from_floats(x);
   if (size_of(to.dtype()) == 4 || x.dtype() == to.declared) return cast(x, to.dtype());
   if (to.dtype() == kBool) return ne(is_float(x.dtype()) ? x : cast(x, kInt32), 0);
   x = cast(x, kInt32);

@@ -4,8 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include <flatbuffers/flexbuffers.h>
-
+#include "core/frontends/tflite/custom_options.h"
 #include "core/frontends/tflite/operators.h"
 #include "core/support/error.h"
 
@@ -26,30 +25,18 @@ struct DetectionOptions {
 };
 
 DetectionOptions read_options(const fb::Operator& table) {
-  const auto* given = table.custom_options();
-  constexpr std::size_t kMostBytes = 4096;
-  if (given == nullptr || given->size() > kMostBytes) throw bad_input("it has no options");
-  const std::vector<std::uint8_t> aligned(given->begin(), given->end());
-  if (!flexbuffers::VerifyBuffer(aligned.data(), aligned.size()))
-    throw bad_input("its options are damaged");
-  const flexbuffers::Map map = flexbuffers::GetRoot(aligned).AsMap();
-  const auto number = [&](const char* name, double fallback = 0) {
-    const double value =
-        map[name].IsNumeric() || map[name].IsBool() ? map[name].AsDouble() : fallback;
-    if (!(std::abs(value) <= INT32_MAX)) throw bad_input("its option {} is {}", name, value);
-    return value;
-  };
+  const CustomOptions given(table);
   const auto count = [&](const char* name, double fallback = 0) {
-    return static_cast<std::int64_t>(number(name, fallback));
+    return static_cast<std::int64_t>(given.number(name, fallback));
   };
   const DetectionOptions options{
       .detections = count("max_detections"),
       .detections_per_class = count("detections_per_class", 100),
       .classes = count("num_classes"),
-      .by_class = number("use_regular_nms") != 0,
-      .least_score = static_cast<float>(number("nms_score_threshold")),
-      .most_overlap = static_cast<float>(number("nms_iou_threshold")),
-      .scales = {number("y_scale"), number("x_scale"), number("h_scale"), number("w_scale")}};
+      .by_class = given.number("use_regular_nms") != 0,
+      .least_score = static_cast<float>(given.number("nms_score_threshold")),
+      .most_overlap = static_cast<float>(given.number("nms_iou_threshold")),
+      .scales = {given.number("y_scale"), given.number("x_scale"), given.number("h_scale"), given.number("w_scale")}};
   if (options.detections < 1 || options.detections > kMostDetections)
     throw unsupported("max_detections must be from 1 to {}", kMostDetections);
   if (!options.by_class && std::min(count("max_classes_per_detection"), options.classes) != 1)

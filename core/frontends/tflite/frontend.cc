@@ -6,6 +6,7 @@
 #include "core/frontends/input_shapes.h"
 #include "core/frontends/tflite/integers.h"
 #include "core/frontends/tflite/interpreter.h"
+#include "core/frontends/tflite/unsigned.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/support/error.h"
 #include "core/support/option_ref.h"
@@ -32,6 +33,7 @@ Value as_declared(const Tensor& tensor) {
 }
 
 TensorSpec spec_of(std::string name, const Tensor& tensor, const Shape& shape) {
+  check_unsigned_port(tensor);
   TensorSpec spec{
       std::move(name), {tensor.declared, shape}, ir::identity_permutation(std::ssize(shape))};
   if (tensor.scales.size() == 1 && size_of(tensor.declared) <= size_of(Dtype::Int32)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/frontends/tflite/operators.h"
+#include "core/frontends/tflite/unsigned.h"
 #include "core/support/error.h"
 #include "core/support/strings.h"
 #include "core/transforms/lower/constants.h"
@@ -151,7 +152,10 @@ void Interpreter::translate(Scope& scope, const fb::Operator& op, const std::str
   }
   for (const std::int64_t index : file_.ints(op.outputs()))
     outputs.push_back(&tensor(scope, index));
-  const Values results = known->translate(Node(graph_, op, inputs, outputs, ranges_, flow_.most_unrolled()));
+  const Node node(graph_, op, inputs, outputs, ranges_, flow_.most_unrolled(),
+                  memory_of(op, outputs));
+  check_unsigned_tensors(name, node);
+  const Values results = known->translate(node);
   if (results.size() != outputs.size())
     throw bad_input("it has {} outputs, and computes {}", outputs.size(), results.size());
   for (std::size_t i = 0; i < results.size(); ++i) bind(*outputs[i], results[i]);
@@ -188,6 +192,23 @@ Value Interpreter::read(const std::string& name, const Tensor& result) {
   if (!variable.initial) file_.charge(ir::element_count(result.shape));
   variable.state = graph_.states().size();
   return variable.value = add_state(name, variable.initial ? *variable.initial : blank(result));
+}
+
+// An operator's own state is kept in variables, which are named after its output.
+Memory Interpreter::memory_of(const fb::Operator& op, const std::vector<Tensor*>& outputs) {
+  const auto variable_name = [this, &op, &outputs](std::string_view name) {
+    std::string& stem = memories_[&op];
+    if (stem.empty()) stem = state_names_.claim(outputs.at(0)->name);
+    return fmt::format("{}/{}", stem, name);
+  };
+  return {[=, this](std::string_view name, const ir::Tensor& initial) {
+            file_.charge(initial.elements());
+            variables_[variable_name(name)].initial = initial;
+            return read(variable_name(name), {});
+          },
+          [=, this](std::string_view name, Value next) {
+            variables_[variable_name(name)].value = next;
+          }};
 }
 
 // TensorFlow Lite Micro goes by the declared shapes, which may differ in axes of size one. Custom

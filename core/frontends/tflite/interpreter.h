@@ -66,6 +66,7 @@ class Interpreter {
   bool still_holds(const Variable& variable, const ir::Tensor& initial) const;
   void call_once(std::int64_t subgraph);
   Value read(const std::string& name, const Tensor& result);
+  Memory memory_of(const fb::Operator& op, const std::vector<Tensor*>& outputs);
   void bind(Tensor& output, Value value) const;
   void stand_in(Scope& scope, const fb::Operator& op);
 
@@ -87,6 +88,7 @@ class Interpreter {
   Scope main_;
   Variables variables_;
   std::map<const Tensor*, std::size_t> variable_tensors_;  // The state of each.
+  std::map<const fb::Operator*, std::string> memories_;    // How its variables' names start.
   std::set<std::int64_t> called_;
   UniqueNames state_names_;
   InputRanges ranges_;

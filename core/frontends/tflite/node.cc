@@ -15,13 +15,15 @@ const void* empty_table() {
 }
 
 Node::Node(ir::Graph& graph, const fb::Operator& table, std::vector<Tensor*> inputs,
-           std::vector<Tensor*> outputs, InputRanges& ranges, std::int64_t most_unrolled)
+           std::vector<Tensor*> outputs, InputRanges& ranges, std::int64_t most_unrolled,
+           Memory memory)
     : graph_(graph),
       table_(table),
       inputs_(std::move(inputs)),
       outputs_(std::move(outputs)),
       ranges_(ranges),
-      most_unrolled_(most_unrolled) {}
+      most_unrolled_(most_unrolled),
+      memory_(std::move(memory)) {}
 
 bool Node::has_input(std::size_t index) const {
   return index < inputs_.size() && inputs_[index] != nullptr;
@@ -103,6 +105,15 @@ void Node::update(std::size_t index, Value next) const {
   Tensor& variable = any_input(index);
   if (variable.data) throw bad_input("its state {} is no variable", variable.name);
   variable.value = view(next, variable.value.shape());
+}
+
+int Node::unsigned_bits() const {
+  int bits = 0;
+  for (const auto* tensors : {&inputs_, &outputs_}) {
+    for (const Tensor* tensor : *tensors)
+      bits = std::max(bits, tensor != nullptr ? tensor->unsigned_bits : 0);
+  }
+  return bits;
 }
 
 }  // namespace paddock::tflite

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <map>
+#include <string_view>
 #include <vector>
 
 #include "core/frontends/tflite/tensor.h"
@@ -17,11 +19,18 @@ using InputRanges = std::map<std::size_t, ValueRange>;
 // A table that the file leaves out has its fields' defaults.
 const void* empty_table();
 
+// What an operator keeps from call to call, by names of its own.
+struct Memory {
+  std::function<Value(std::string_view name, const ir::Tensor& initial)> recall;
+  std::function<void(std::string_view name, Value next)> remember;
+};
+
 class Node {
  public:
   // An input that is left out is null.
   Node(ir::Graph& graph, const fb::Operator& table, std::vector<Tensor*> inputs,
-       std::vector<Tensor*> outputs, InputRanges& ranges, std::int64_t most_unrolled = 0);
+       std::vector<Tensor*> outputs, InputRanges& ranges, std::int64_t most_unrolled = 0,
+       Memory memory = {});
 
   ir::Graph& graph() const { return graph_; }
   const fb::Operator& table() const { return table_; }
@@ -56,6 +65,9 @@ class Node {
   bool takes(std::initializer_list<Dtype> dtypes, std::size_t index = 0) const;
   // Gives a variable tensor the value that later operators, and the next call, find.
   void update(std::size_t index, Value next) const;
+  const Memory& memory() const { return memory_; }
+  // The most among its inputs and outputs.
+  int unsigned_bits() const;
 
  private:
   Tensor& any_input(std::size_t index) const;
@@ -66,6 +78,7 @@ class Node {
   std::vector<Tensor*> outputs_;
   InputRanges& ranges_;
   std::int64_t most_unrolled_;
+  Memory memory_;
 };
 
 }  // namespace paddock::tflite

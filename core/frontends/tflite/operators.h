@@ -39,6 +39,8 @@ std::span<const Operator> normalization_operators();
 std::span<const Operator> recurrent_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> shape_operators();
+std::span<const Operator> signal_operators();
+std::span<const Operator> stream_operators();
 
 // Null if there is none.
 const Operator* find_operator(std::string_view name);

@@ -29,6 +29,8 @@ struct Tensor {
 
   std::optional<ir::Tensor> data;  // Of a constant, as the file has it.
   Value value;                     // Null until it is computed.
+  // 32 or 64 for uint32 or uint64, which count as int32. The latter gains a last axis of two words.
+  int unsigned_bits = 0;
 
   Dtype dtype() const;  // In the graph.
   bool is_float() const { return ir::is_float(declared); }

@@ -1,3 +1,3 @@
 paddock_library(paddock_custom
-  SOURCES custom.cc
+  SOURCES custom.cc signal.cc
   USES paddock_ir)

@@ -14,6 +14,7 @@
 #include "core/ir/tosa/ops.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/lower.h"
+#include "core/transforms/lower/portable_signal.h"
 #include "core/transforms/lower/portable_tosa.h"
 #include "core/transforms/lower/rules.h"
 
@@ -237,6 +238,7 @@ bool is_boundary_conversion(Value node) {
 Value to_portable(Value node, const Values& operands) {
   if (is_real_constant(node)) return operands[0].graph().constant(evaluate(node));
   if (tosa::is_tosa(node)) return tosa_to_portable(node, operands);
+  if (const Value calls = signal_to_portable(node, operands)) return calls;
   if (is_lowered(node) || control::is_control(node) || node.is(aten::kAlias) ||
       node.is(aten::kBarrier) || is_boundary_conversion(node))
     return rule_for(node).plain(node, operands);

@@ -34,7 +34,6 @@ Value apply(const ir::Op& op, Value a, Value b) {
   return add_call(op, {a, b}, {a.dtype(), aten::broadcast_shape(a.shape(), b.shape())});
 }
 
-// With one number, or one for each index of the last axis.
 Value apply(const ir::Op& op, Value a, const Ints& b) {
   return apply(op, a, constant_like(a, b.size() == 1 ? Shape{} : Shape{std::ssize(b)}, b));
 }
@@ -62,7 +61,6 @@ Value selected(Value x, std::int64_t axis, Value indices) {
   return add_call(aten::kIndexSelect, {x, indices}, {x.dtype(), shape}, {{"dim", axis}});
 }
 
-// A negative amount crops.
 Value padded(Value x, std::int64_t axis, std::int64_t before, std::int64_t after) {
   Shape shape = x.shape();
   Ints befores(x.rank());

@@ -1,0 +1,1 @@
+paddock_library(paddock_signal SOURCES channels.cc fft.cc samples.cc)
