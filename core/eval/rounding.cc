@@ -11,6 +11,7 @@
 #include "core/eval/vectors.h"
 #include "core/ir/aten/ops.h"
 #include "core/ir/control/ops.h"
+#include "core/ir/custom/selection.h"
 #include "core/ir/tosa/ops.h"
 
 namespace paddock::eval {
@@ -44,6 +45,8 @@ double chain_length(Value node) {
     return static_cast<double>(node.operand(0).dim(2));
   if (is_any(node, {&aten::kAvgPool2d, &tosa::kAvgPool2d}))
     return static_cast<double>(ir::element_count(node.attributes().ints("kernel"))) + 1;
+  if (node.is(custom::kScatterReduce) && custom::reduction_of(node) <= custom::Reduction::Product)
+    return static_cast<double>(node.operand(2).dim(1));
   // The weights of the four corners are rounded too.
   if (node.is(aten::kUpsampleBilinear2d)) return 16;
   if (node.is(tosa::kResize)) return tosa::resize_attributes(node).bilinear ? 16 : 0;
@@ -148,7 +151,10 @@ std::uint32_t scrambled(std::uint32_t bits) {
 
 bool rounds_or_compares(Value node) {
   if (node.is(tosa::kFloor) || node.is(tosa::kCeil)) return true;
-  if (node.operands().empty() || node.is(tosa::kArgmax)) return false;
+  // Exact kernels are too slow to spend on a near tie, unless a threshold on the scores needs them.
+  const bool only_ranks =
+      node.is(tosa::kArgmax) || (custom::ranks(node) && node.operands().size() < 3);
+  if (node.operands().empty() || only_ranks) return false;
   return node.operand(0).dtype() == Dtype::Float32 && node.dtype() != Dtype::Float32 &&
          node.dtype() != Dtype::Float64;
 }

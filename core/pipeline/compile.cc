@@ -134,8 +134,10 @@ class Pipeline {
   }
 
   void lower_and_build(const ir::Graph& graph, Signature signature, bool calibrated) {
-    const lower::Options lowering{.calibrated = calibrated,
-                                  .accumulator_bits = arithmetic_limits(options_).accumulator_bits};
+    const lower::Options lowering{
+        .calibrated = calibrated,
+        .accumulator_bits = arithmetic_limits(options_).accumulator_bits,
+        .prefers_tosa = options_.target.kind->runtime != Runtime::Paddock};
 
     FallbackSet fallback;
     if (!backend_.has_delegate) fallback = FallbackSet::everything("the target has no delegate");

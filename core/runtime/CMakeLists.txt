@@ -5,9 +5,9 @@ set(runtime_sources
   kernels/convolution_int4.cc kernels/elementwise.cc kernels/formula.cc kernels/formula_float.cc
   kernels/gates.cc kernels/generated.cc kernels/image.cc kernels/imitation.cc kernels/indexing.cc
   kernels/matmul.cc kernels/movement.cc kernels/normalization.cc kernels/reduction.cc
-  kernels/reference.cc kernels/scaled_weights.cc kernels/strip.cc kernels/terms.cc
-  kernels/unpacking.cc kernels/widening.cc payload.cc
-  kernels/signal.cc signal/channels.cc signal/fft.cc signal/samples.cc)
+  payload.cc kernels/reference.cc kernels/scaled_weights.cc kernels/selection.cc kernels/signal.cc
+  kernels/strip.cc kernels/terms.cc kernels/unpacking.cc kernels/widening.cc signal/channels.cc
+  signal/fft.cc signal/samples.cc)
 
 paddock_library(paddock_payload SOURCES payload.cc)
 add_subdirectory(reference)

@@ -124,7 +124,10 @@
   X(SignalNoiseEstimate, signal_noise_estimate) \
   X(SignalSubtraction, signal_subtraction) \
   X(SignalGainControl, signal_gain_control) \
-  X(SignalLogarithm, signal_logarithm)
+  X(SignalLogarithm, signal_logarithm) \
+  X(TopK, top_k)                                                         \
+  X(Nms, nms)                                                            \
+  X(ScatterReduce, scatter_reduce)
 
 namespace paddock::runtime {
 

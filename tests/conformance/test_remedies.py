@@ -12,15 +12,11 @@ from table.case import Net
 
 DECOMPOSED = {
     "addr": lambda x: torch.addr(x, x[0], x[1]),
-    "affine_grid_generator": lambda x: F.affine_grid(
-        x[None, :2, :3], [1, 1, 2, 2], align_corners=False
-    ),
     "atleast_3d": lambda x: torch.atleast_3d(x),
     "binary_cross_entropy": lambda x: F.binary_cross_entropy(x, x.T),
     "binary_cross_entropy_with_logits": lambda x: F.binary_cross_entropy_with_logits(x, x.T),
     "block_diag": lambda x: torch.block_diag(x, x),
     "cartesian_prod": lambda x: torch.cartesian_prod(x[0], x[1]),
-    "col2im": lambda x: F.fold(x[None], (3, 3), 2),
     "column_stack": lambda x: torch.column_stack([x, x]),
     "cosine_embedding_loss": lambda x: F.cosine_embedding_loss(x, x.T, torch.ones(4)),
     "cross": lambda x: torch.cross(x[:, :3], x[:, 1:], 1),

@@ -8,6 +8,7 @@ import pytest
 from archives import Archive
 from harness import INPUTS, MODEL
 from networks import Network
+from onnx_models import parse
 
 U55 = ("--target", "ethos-u55-128")
 
@@ -55,6 +56,25 @@ def test_the_cpus_part_completes_the_cycles(daemon, tmp_path):
     assert profile["complete"] and not estimate["complete"]
     assert int(profile["cycles"]) == int(estimate["cycles"]) + int(profile["cpu_cycles"])
     assert int(profile["cpu_cycles"]) > 1000
+
+
+def test_a_u85_selects_by_a_mask_that_it_reads_in_two_shapes(daemon, tmp_path):
+    model = parse(
+        """m (int32[5] a, int32[5,4] b) => (int32[5] y, int32[5,4] rows, int32[5,4] more) {
+            mask = Greater (a, four)
+            y = Where (mask, a, four)
+            column = Unsqueeze (mask, one)
+            rows = Where (column, b, four)
+            values = Unsqueeze (a, one)
+            is_high = Greater (b, four)
+            more = Where (is_high, values, b)
+        }""",
+        four=np.int32(4),
+        one=np.array([1]),
+    )
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    report = daemon.report("run", tmp_path / "model.onnx", "--target", "ethos-u85-256")
+    assert on_npu_alone(report) and report["output_check"]["passed"]
 
 
 def block(pte, name):

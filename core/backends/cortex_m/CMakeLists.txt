@@ -3,7 +3,7 @@ paddock_library(paddock_cortex_m
           formula.cc fusion.cc gates.cc image.cc int4_weights.cc lookup.cc matmul.cc movement.cc operations.cc
           link.cc link_payloads.cc payload_blocks.cc
           payload_writer.cc planned_program.cc product.cc quantized.cc reduction.cc
-          scaled_weights.cc select.cc signal.cc softmax.cc strip_task.cc terms.cc
+          scaled_weights.cc select.cc selection.cc signal.cc softmax.cc strip_task.cc terms.cc
           unplanned_program.cc view.cc walk.cc window.cc
           bundle/bundle.cc bundle/model_source.cc bundle/runtime_files.cc
           codegen/adder.cc codegen/assembler.cc codegen/baseline_tiles.cc codegen/candidates.cc

@@ -60,6 +60,7 @@ Task reference_task(ir::Value node) {
 }
 
 Task task_for(ir::Value node, const Fusion& fusion) {
+  if (std::optional<Task> task = match_selection(node, fusion)) return *std::move(task);
   // This one can be exact too.
   if (std::optional<Task> task = match_scaled_weights(node, fusion)) return *std::move(task);
   const bool computes =
@@ -100,9 +101,9 @@ std::vector<Selection> select_untuned_tasks(const ir::Graph& graph) {
   std::vector<Selection> selections;
   for (const ir::Value node : graph.nodes()) {
     if (node.is(ir::kInput) || node.is(ir::kConstant) || control::is_control(node)) continue;
-    const bool has_no_reference =
-        node.is(tosa::kReshape) || node.is(tosa::kConcat) || custom::is_custom(node);
-    selections.push_back({node, has_no_reference ? task_for(node, fusion) : reference_task(node)});
+    const bool only_copies = node.is(tosa::kReshape) || node.is(tosa::kConcat);
+    const bool has_own_kernel = only_copies || custom::is_custom(node);
+    selections.push_back({node, has_own_kernel ? task_for(node, fusion) : reference_task(node)});
   }
   return selections;
 }

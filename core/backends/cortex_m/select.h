@@ -41,6 +41,7 @@ std::optional<Task> match_terms(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_interpolation(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_logarithm(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_argmax(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_selection(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_sum_pool(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_pad(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_gather(ir::Value node, const Fusion& fusion);

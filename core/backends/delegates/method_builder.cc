@@ -178,7 +178,8 @@ void MethodBuilder::call_kernel(std::string op, const portable::KernelCall& kern
     const TensorId unread = add_like(result, type->dtype, Layout::contiguous(type->shape));
     slots_[unread].role = Role::Scratch;
     step.writes.push_back({unread});
-    const pte::TensorList both{{values_[result], values_[unread]}};
+    pte::TensorList both{{values_[result], values_[unread]}};
+    if (kernel.discards_first) std::swap(both.items[0], both.items[1]);
     call.arguments.insert(call.arguments.end(), {both.items[0], both.items[1], method_.add(both)});
   } else {
     call.arguments.insert(call.arguments.end(), 2, values_[result]);

@@ -5,5 +5,5 @@ paddock_library(paddock_onnx_frontend
           operators/machine_learning.cc operators/matrices.cc operators/normalization.cc
           operators/operators.cc operators/quantization.cc operators/recurrent.cc
           operators/reductions.cc operators/resize.cc operators/sequences.cc operators/shapes.cc
-          operators/signals.cc operators/windows.cc
+          operators/selection.cc operators/signals.cc operators/windows.cc lengths.cc
   USES paddock_frontend paddock_onnx)

@@ -6,6 +6,7 @@
 #include "core/frontends/assumptions.h"
 #include "core/frontends/input_shapes.h"
 #include "core/frontends/onnx/interpreter.h"
+#include "core/frontends/onnx/lengths.h"
 #include "core/support/option_ref.h"
 
 namespace paddock::onnx {
@@ -113,6 +114,7 @@ class Importer {
                         settings_.assumptions().end());
     result_.constraints = constraints_from(result_.graph, assumptions_);
     result_.notes = settings_.notes();
+    std::ranges::copy(notes_on_padding(padded_outputs_), std::back_inserter(result_.notes));
     return std::move(result_);
   }
 
@@ -141,6 +143,7 @@ class Importer {
       return refuse_output(port, unusable->reason);
     const std::string name = "the output " + port.name;
     if (operand == nullptr) return refuse_output(port, name + " is no tensor");
+    if (operand->length) return add_padded_output(port, *operand);
     const Shape& shape = operand->value.shape();
     if (const std::string why = port_obstacle(name, operand->element, shape); !why.empty())
       return refuse_output(port, why);
@@ -158,6 +161,13 @@ class Importer {
     result_.signature.outputs.push_back({port.name, type, ir::identity_permutation(type.rank())});
   }
 
+  void add_padded_output(const PortDef& port, const Operand& operand) {
+    padded_outputs_.push_back(port.name);
+    if (const std::optional<Operand> whole = as_padded_output(operand, port, assumptions_))
+      return add_output(port, *whole);
+    refuse_output(port, unlimited_size().cause() + "; give it a largest count with a Slice");
+  }
+
   void refuse_output(const PortDef& port, const std::string& reason) {
     const auto& nodes = model_.graph.nodes;
     const auto producer = std::ranges::find_if(nodes, [&](const NodeDef& node) {
@@ -173,6 +183,7 @@ class Importer {
   Settings settings_;
   ControlFlow flow_;
   Refusals refusals_;
+  Texts padded_outputs_;
   Interpreter interpreter_;
   Scope scope_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/frontends/assumptions.h"
+#include "core/frontends/onnx/lengths.h"
 #include "core/frontends/onnx/subgraphs.h"
 #include "core/transforms/decompose/exact.h"
 #include "core/transforms/lower/constants.h"
@@ -54,7 +55,7 @@ bool holds_any(const std::vector<Binding>& bindings) {
 std::optional<ir::Type> dequantize_for_moving(Binding& input) {
   auto* operand = std::get_if<Operand>(&input);
   if (operand == nullptr || !operand->is_coded()) return std::nullopt;
-  *operand = {as_reals(operand->value), Element::Float32};
+  *operand = {as_reals(operand->value), Element::Float32, false, operand->length};
   return operand->value.operand(0).type();
 }
 
@@ -241,6 +242,7 @@ std::vector<Binding> Interpreter::run_subgraph(const GraphDef& graph, std::vecto
 std::vector<Binding> Interpreter::import(const NodeDef& definition, const Import& op,
                                          Attributes attributes, std::vector<Binding> inputs,
                                          std::int64_t opset) {
+  make_indices_safe(definition.op, inputs);
   const std::vector<Binding> given = inputs;
   const std::optional<ir::Type> codes =
       op.role == Role::Moves && !inputs.empty() ? dequantize_for_moving(inputs[0]) : std::nullopt;
@@ -256,9 +258,11 @@ std::vector<Binding> Interpreter::import(const NodeDef& definition, const Import
   for (Binding& result : results) {
     auto* operand = std::get_if<Operand>(&result);
     if (operand == nullptr) continue;
-    if (codes && is_float(operand->value.dtype())) *operand = {quantize(operand->value, *codes)};
+    if (codes && is_float(operand->value.dtype()))
+      *operand = {.value = quantize(operand->value, *codes), .length = operand->length};
     finisher.finish(*operand);
   }
+  follow_lengths(node, given, results);
   return results;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/frontends/onnx/model.h"
-#include "core/ir/aten/build.h"
+#include "core/transforms/decompose/padded.h"
 
 namespace paddock::onnx {
 
@@ -18,6 +18,7 @@ struct Operand {
   Element element = Element::Undefined;
   // It holds int64 numbers that were cut to int32. Exporters write those for "to the end".
   bool is_saturated = false;
+  Length length;  // If the data decides one of its sizes.
 
   bool is_coded() const;
   // As bool, float32 or int32.

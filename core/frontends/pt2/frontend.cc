@@ -66,7 +66,8 @@ class Importer {
     for (std::size_t i = 0; i < states_.size(); ++i)
       context_.graph.update_state(i, context_.memory.read(states_[i]));
     InputConstraints constraints = constraints_from(context_.graph, context_.assumptions);
-    return {std::move(context_.graph), std::move(signature_), std::move(constraints)};
+    return {std::move(context_.graph), std::move(signature_), std::move(constraints),
+            aten::notes_on_padding(context_.padded_outputs)};
   }
 
  private:
@@ -113,8 +114,11 @@ class Importer {
   void add_outputs() {
     // All are read before any is written back: a result may be the old value of a buffer.
     std::vector<aten::Object> results;
-    for (const Argument& output : program_.graph.outputs)
-      results.push_back(interpreter_.resolve(output));
+    for (std::size_t given = 0; const Argument& output : program_.graph.outputs) {
+      const bool is_users = program_.outputs[results.size()].kind == OutputSpec::Kind::User;
+      results.push_back(interpreter_.resolve_output(output, fmt::format("output_{}", given)));
+      given += is_users && !results.back().is_none() ? 1 : 0;
+    }
     for (std::size_t i = 0; i < results.size(); ++i) {
       const OutputSpec& spec = program_.outputs[i];
       if (spec.kind == OutputSpec::Kind::User && !results[i].is_none())

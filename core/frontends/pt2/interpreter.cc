@@ -105,6 +105,7 @@ void Interpreter::execute(const ExportedNode& node) {
     return bind_results(node, run_control_flow(context_, *this, node));
   const std::optional<aten::Resolution> op = aten::find_operator(node.target);
   if (!op) throw unknown_operator(node.target);
+  if (execute_padded(node, *op)) return;
 
   std::vector<aten::Call::Argument> arguments;
   for (const auto& [name, argument] : node.inputs) {
@@ -178,7 +179,7 @@ void Interpreter::bind_result(const ExportedNode& node, const aten::Resolution& 
   const Binding written = binding_of(*destination);
   const auto* tensor = std::get_if<TensorId>(&written);
   ensure(tensor != nullptr, "the node writes to something that is no tensor");
-  if (context_.memory.read(*tensor).shape() != value.shape())
+  if (context_.memory.read_padded(*tensor).value.shape() != value.shape())
     throw unsupported("the result resizes the tensor that it is written to");
   context_.memory.write(*tensor, aten::widen(value));
   bind(name, *tensor);

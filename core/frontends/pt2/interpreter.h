@@ -11,6 +11,7 @@
 #include "core/frontends/control_flow.h"
 #include "core/frontends/pt2/export.h"
 #include "core/frontends/pt2/memory.h"
+#include "core/frontends/pt2/padded_call.h"
 #include "core/frontends/pt2/shapes.h"
 #include "core/transforms/decompose/operators.h"
 
@@ -24,6 +25,8 @@ struct ImportContext {
   Memory memory;
   std::vector<aten::Assumption> assumptions;
   ControlFlow flow{graph, assumptions, most_unrolled};
+  std::vector<Count> counts;
+  std::vector<std::string> padded_outputs;
 };
 
 class Interpreter {
@@ -37,6 +40,8 @@ class Interpreter {
   void run();
   aten::Object resolve(const Argument& argument);
   Binding binding_of(const Argument& argument);
+  // The same, but a size that depends on the data becomes the most that it can be.
+  aten::Object resolve_output(const Argument& argument, const std::string& name);
 
  private:
   void note_uses(const Argument& argument);
@@ -52,6 +57,12 @@ class Interpreter {
                         ir::Value result);
   TensorId view_of_list_item(const ExportedNode& node, const std::string& name, ir::Value result);
   aten::Object pinned(const std::string& name, const aten::Object& number);
+
+  // In variable_sizes.cc. The first declines a node that has nothing to do with such sizes.
+  bool execute_padded(const ExportedNode& node, const aten::Resolution& op);
+  aten::Object resolve_padded(const Argument& argument, std::vector<aten::Padded>& operands);
+  void bind_padded(const ExportedNode& node, aten::Resolution op, const std::string& name,
+                   const PaddedResult& result, const std::vector<aten::Padded>& operands);
 
   ImportContext& context_;
   const ExportedGraph& source_;

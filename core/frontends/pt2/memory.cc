@@ -62,7 +62,7 @@ TensorId Memory::add_storage(Value contents) {
 }
 
 TensorId Memory::add_view(TensorId parent, Value contents) {
-  const Value start = aten::widen(read(parent));
+  const Value start = aten::widen(contents_of(parent));
   ir::Values steps;
   for (Value step = contents; step != start; step = step.operand(0)) {
     ensure(!step.operands().empty(), "a view does not start at its argument");
@@ -76,7 +76,7 @@ TensorId Memory::add_view(TensorId parent, Value contents) {
 }
 
 bool Memory::only_moves(TensorId parent, Value contents) {
-  const Value start = aten::widen(read(parent));
+  const Value start = aten::widen(contents_of(parent));
   while (contents != start && aten::is_view_step(contents)) contents = contents.operand(0);
   return contents == start;
 }
@@ -87,7 +87,22 @@ const Memory::Tensor& Memory::storage_of(TensorId tensor) const {
   return tensors_[static_cast<std::size_t>(tensors_[static_cast<std::size_t>(tensor)].storage)];
 }
 
+TensorId Memory::with_length(TensorId parent, const aten::Length& length) {
+  has_lengths_ = true;
+  tensors_.push_back({.storage = at(parent).storage,
+                      .parent = parent,
+                      .contents = contents_of(parent),
+                      .version = storage_of(parent).version,
+                      .length = length});
+  return TensorId{tensors_.size() - 1};
+}
+
 Value Memory::read(TensorId tensor) {
+  if (at(tensor).length) throw aten::mixes_entries();
+  return contents_of(tensor);
+}
+
+Value Memory::contents_of(TensorId tensor) {
   const std::int64_t version = storage_of(tensor).version;
   std::vector<Tensor*> stale;
   Tensor* fresh = &at(tensor);
@@ -111,7 +126,7 @@ void Memory::write(TensorId tensor, Value contents) {
   const std::int64_t version = storage_of(tensor).version + 1;
   for (Tensor* written = &at(tensor);; written = &at(*written->parent)) {
     ir::Values operands;
-    if (written->parent) operands.push_back(aten::widen(read(*written->parent)));
+    if (written->parent) operands.push_back(aten::widen(contents_of(*written->parent)));
     for (const Value step : written->steps) operands.push_back(redo(step, operands.back()));
     written->contents = contents;
     written->version = version;

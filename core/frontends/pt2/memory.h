@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/transforms/decompose/call.h"
+#include "core/transforms/decompose/padded.h"
 
 namespace paddock::pt2 {
 
@@ -24,7 +25,12 @@ class Memory {
   // Called when another tensor may or may not be a view of this one. Neither may be written then.
   void forbid_writes(TensorId tensor);
 
-  ir::Value read(TensorId tensor);
+  // A view of all of a tensor, with this length in place of its own.
+  TensorId with_length(TensorId parent, const aten::Length& length);
+  bool has_lengths() const { return has_lengths_; }
+
+  ir::Value read(TensorId tensor);  // Refuses a tensor whose size depends on the data.
+  aten::Padded read_padded(TensorId tensor) { return {contents_of(tensor), at(tensor).length}; }
   void write(TensorId tensor, ir::Value contents);
   bool was_written(TensorId tensor) const { return storage_of(tensor).version > 0; }
   bool share_storage(TensorId a, TensorId b) const { return &storage_of(a) == &storage_of(b); }
@@ -37,12 +43,15 @@ class Memory {
     ir::Value contents;
     std::int64_t version = 0;  // Of the storage, when `contents` was right.
     bool writable = true;
+    aten::Length length;
   };
 
   Tensor& at(TensorId tensor) { return tensors_[static_cast<std::size_t>(tensor)]; }
   const Tensor& storage_of(TensorId tensor) const;
+  ir::Value contents_of(TensorId tensor);
 
   std::vector<Tensor> tensors_;
+  bool has_lengths_ = false;
 };
 
 // Whether both show the same elements of a storage in the same order.

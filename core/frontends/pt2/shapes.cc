@@ -54,6 +54,7 @@ Sizes::Sizes(const Export& program, const ImportOptions& options) {
   }
   for (const auto& [symbol, range] : program.ranges) {
     if (range.min && range.min == range.max) bindings_.emplace(symbol, *range.min);
+    if (range.max) maxima_.emplace(symbol, *range.max);
   }
 
   bool differs_from_trace = false;
@@ -111,6 +112,11 @@ void Sizes::check(const Export& program, bool differs_from_trace) const {
 std::optional<std::int64_t> Sizes::value_of(const Extent& extent) const {
   return extent.expression.empty() ? extent.traced
                                    : evaluate_expression(extent.expression, bindings_);
+}
+
+std::optional<std::int64_t> Sizes::most_of(const Extent& extent) const {
+  if (!extent.expression.starts_with(kSymbolStart)) return std::nullopt;
+  return evaluate_expression(extent.expression, maxima_);
 }
 
 std::optional<ir::Ints> Sizes::values_of(const std::vector<Extent>& extents) const {

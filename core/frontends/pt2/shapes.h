@@ -23,6 +23,8 @@ class Sizes {
   // Nothing where a size depends on the data.
   std::optional<std::int64_t> value_of(const Extent& extent) const;
   std::optional<ir::Ints> values_of(const std::vector<Extent>& extents) const;
+  // The most that the export allows such a size to be, if it is a plain symbol.
+  std::optional<std::int64_t> most_of(const Extent& extent) const;
   std::optional<aten::StorageView> view_of(const TensorMeta& meta) const;
 
  private:
@@ -30,6 +32,7 @@ class Sizes {
   void check(const Export& program, bool differs_from_trace) const;
 
   Bindings bindings_;
+  Bindings maxima_;
   std::vector<ir::Shape> input_shapes_;
 };
 

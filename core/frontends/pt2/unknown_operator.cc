@@ -9,8 +9,8 @@ namespace {
 // PyTorch turns these into operators that Paddock has. It leaves many others as they are, or gives
 // them another name. tests/conformance/test_remedies.py tries each.
 constexpr std::string_view kDecomposedByPytorch =
-    "addr affine_grid_generator atleast_3d binary_cross_entropy "
-    "binary_cross_entropy_with_logits block_diag cartesian_prod col2im column_stack "
+    "addr atleast_3d binary_cross_entropy "
+    "binary_cross_entropy_with_logits block_diag cartesian_prod column_stack "
     "cosine_embedding_loss cross cross_entropy_loss cumulative_trapezoid deg2rad diag "
     "diag_embed diagflat dsplit dstack gradient hann_window heaviside hsplit huber_loss inner "
     "isin isreal kl_div kron linalg_cross linalg_diagonal linalg_matrix_norm "

@@ -1,5 +1,5 @@
 // The post-processing of single-shot detectors: boxes are decoded against their anchors, and the
-// best are picked one at a time. Each pick suppresses the boxes that overlap it too much.
+// best are kept unless a better one overlaps them too much.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include "core/frontends/tflite/custom_options.h"
 #include "core/frontends/tflite/operators.h"
 #include "core/support/error.h"
+#include "core/transforms/decompose/selection.h"
 
 namespace paddock::tflite {
 namespace {
@@ -41,80 +42,67 @@ DetectionOptions read_options(const fb::Operator& table) {
     throw unsupported("max_detections must be from 1 to {}", kMostDetections);
   if (!options.by_class && std::min(count("max_classes_per_detection"), options.classes) != 1)
     throw unsupported("max_classes_per_detection must be 1");
+  if (options.most_overlap < 0 || (options.by_class && options.detections_per_class < 1))
+    throw bad_input("nms_iou_threshold or detections_per_class is out of range");
   return options;
 }
 
-// Corners are [boxes, 2], as y and x.
-struct Boxes {
-  Value low;
-  Value high;
-
-  Boxes at(Value index) const {
-    return {index_select(low, 0, index), index_select(high, 0, index)};
-  }
-  Value areas() const {
-    const Value sides = clamp(high - low, 0, kInfinity);
-    return select(sides, 1, 0) * select(sides, 1, 1);
-  }
-};
-
-Boxes decoded(Value encodings, Value anchors, const DetectionOptions& options) {
+// As [boxes, 4]: the least y and x, and then the greatest.
+Value decoded(Value encodings, Value anchors, const DetectionOptions& options) {
   const Value scales =
       anchors.graph().constant(ir::Tensor::from_reals(kFloat, {4}, options.scales));
   const Value offsets = narrow(view(encodings, {anchors.dim(0), -1}), 1, 0, 4) / scales;
   const Value sizes = narrow(anchors, 1, 2, 2);
   const Value centres = narrow(offsets, 1, 0, 2) * sizes + narrow(anchors, 1, 0, 2);
   const Value halves = exp(narrow(offsets, 1, 2, 2)) * (sizes * 0.5);
-  return {centres - halves, centres + halves};
+  return cat({centres - halves, centres + halves}, 1);
 }
 
-// For each box, whether its intersection with `one` is too large a part of their union.
-Value overlapping(const Boxes& all, const Boxes& one, float most_overlap) {
-  const Value common = Boxes{maximum(all.low, one.low), minimum(all.high, one.high)}.areas();
-  return gt(common, (all.areas() + one.areas() - common) * most_overlap);
+// All are vectors. A box of -1 stands for none.
+struct Picks {
+  Value boxes;
+  Value classes;
+  Value scores;
+};
+
+// `scores` is [classes, boxes], and so is the result, but for its length.
+Value kept_boxes(Value corners, Value scores, std::int64_t count, const DetectionOptions& options) {
+  scores = unsqueeze(scores, 0);
+  return squeeze(suppress(unsqueeze(corners, 0), scores, ge(scores, options.least_score),
+                          {count, options.most_overlap, true}),
+                 {0});
 }
 
-// Suppressing within each class and then keeping the best of all is the same as picking from all
-// classes at once. Ties go to the first class, and then to the first box.
+Picks best_of_any_class(Value corners, Value scores, const DetectionOptions& options) {
+  const Value best = view(reduce(kAmax, scores, {1}), {1, -1});
+  const Value boxes = view(kept_boxes(corners, best, options.detections, options), {-1});
+  const Value rows = index_select(scores, 0, maximum(boxes, 0));
+  return {boxes, argmax(rows, 1), view(reduce(kAmax, rows, {1}), {-1})};
+}
+
+// Ties go to the first class, and then to the first box.
+Picks best_of_each_class(Value corners, Value scores, const DetectionOptions& options) {
+  const std::int64_t each = std::min(options.detections_per_class, options.detections);
+  const Value by_class = transpose(scores, 0, 1);
+  const Value kept = kept_boxes(corners, by_class, each, options);
+  const std::int64_t missing = std::max(options.detections - kept.type().elements(), 0L);
+  const Value their_scores = where(ge(kept, 0), gather(by_class, 1, maximum(kept, 0)), kSuppressed);
+  const Value all = pad(view(their_scores, {-1}), 0, 0, missing, kSuppressed);
+  const Value order = rank_along(all, 0, {options.detections, true, true});
+  return {index_select(pad(view(kept, {-1}), 0, 0, missing, -1), 0, order),
+          order / static_cast<double>(each), index_select(all, 0, order)};
+}
+
 Values detections(const Node& n) {
   const DetectionOptions options = read_options(n.table());
-  ir::Graph& graph = n.graph();
-  const Boxes boxes = decoded(floats_of(n.input(0)), floats_of(n.input(2)), options);
-  const std::int64_t count = boxes.low.dim(0);
-  const Value all_scores = view(floats_of(n.input(1)), {count, -1});
+  const Value corners = decoded(floats_of(n.input(0)), floats_of(n.input(2)), options);
+  const Value all_scores = view(floats_of(n.input(1)), {corners.dim(0), -1});
   const Value scores = narrow(all_scores, 1, all_scores.dim(1) - options.classes, options.classes);
-  Value left = transpose(options.by_class ? scores : reduce(kAmax, scores, {1}), 0, 1);
-  left = where(ge(left, options.least_score), left, kSuppressed);
-
-  const Value rows = unsqueeze(arange(graph, left.dim(0)), 1);
-  Value picks_by_row = full_like(rows, 0);
-  Values corners;
-  Values classes;
-  Values best_scores;
-  while (std::ssize(best_scores) < options.detections) {
-    const Value flat = view(left, {-1});
-    const Value best = view(argmax(flat, 0), {1});
-    const Value row = best / static_cast<double>(count);
-    const Value box = best - row * static_cast<double>(count);
-    const Boxes picked = boxes.at(box);
-    corners.push_back(cat({picked.low, picked.high}, 1));
-    classes.push_back(options.by_class ? row : argmax(index_select(scores, 0, box), 1));
-    best_scores.push_back(index_select(flat, 0, best));
-
-    Value spent =
-        logical_or(overlapping(boxes, picked, options.most_overlap), eq(arange(graph, count), box));
-    if (options.by_class) {
-      picks_by_row = picks_by_row + cast(eq(rows, row), kInt32);
-      spent = logical_or(logical_and(eq(rows, row), spent),
-                         ge(picks_by_row, static_cast<double>(options.detections_per_class)));
-    }
-    left = where(spent, kSuppressed, left);
-  }
-
-  const Value found_scores = stack(best_scores, 1);
-  const Value is_found = gt(found_scores, kSuppressed);
-  return {where(unsqueeze(is_found, 2), stack(corners, 1), 0),
-          where(is_found, cast(stack(classes, 1), kFloat), 0), where(is_found, found_scores, 0),
+  const Picks picks =
+      (options.by_class ? best_of_each_class : best_of_any_class)(corners, scores, options);
+  const Value is_found = unsqueeze(ge(picks.boxes, 0), 0);
+  return {where(unsqueeze(is_found, 2), index_select(corners, 0, maximum(picks.boxes, 0)), 0),
+          where(is_found, cast(picks.classes, kFloat), 0), where(is_found, picks.scores, 0),
           view(reduce(kSum, cast(is_found, kFloat), {1}), {1})};
 }
 

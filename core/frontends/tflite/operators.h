@@ -38,6 +38,7 @@ std::span<const Operator> layer_operators();
 std::span<const Operator> normalization_operators();
 std::span<const Operator> recurrent_operators();
 std::span<const Operator> reduction_operators();
+std::span<const Operator> selection_operators();
 std::span<const Operator> shape_operators();
 std::span<const Operator> signal_operators();
 std::span<const Operator> stream_operators();

@@ -59,6 +59,11 @@ Arguments selecting(Value node) { return {kFirst, dim_of(node), kSecond}; }
 Arguments gathering(Value node) { return {kFirst, dim_of(node), kSecond, false}; }
 Arguments scattering(Value node) { return {kFirst, dim_of(node), kSecond, kThird}; }
 
+Arguments accumulating(Value node) { return {kFirst, node.rank() - 1, kNone}; }
+Arguments ranking(Value node) {
+  return {kFirst, node.dim(-1), node.rank() - 1, node.attributes().flag("descending"), true};
+}
+
 Arguments clamping(Value node) {
   const auto bound = [&](std::string_view name) {
     return std::isinf(node.attributes().real(name)) ? kNone : scalar_for(node, name);
@@ -188,6 +193,9 @@ constexpr std::array kKernels{
     kernel(aten::kIndexSelect, "portable.index_select.out", selecting),
     kernel(aten::kGather, "portable.gather.out", gathering),
     kernel(aten::kIndexPut, "portable.scatter.src_out", scattering),
+    kernel(kScatterAdd, "portable.scatter_add.out", scattering),
+    kernel(kTopK, "portable.topk.values", ranking),
+    kernel(kCumsum, "portable.cumsum.out", accumulating),
     kernel(aten::kConvolution, "portable.convolution.out", convolving<false>),
     kernel(aten::kDepthwiseConvolution, "portable.convolution.out", convolving<false>),
     kernel(aten::kTransposedConvolution, "portable.convolution.out", convolving<true>),
@@ -200,6 +208,10 @@ constexpr std::array kKernels{
 
 }  // namespace
 
+const ir::Op kTopK{"topk", stated_type};
+const ir::Op kCumsum{"cumsum", stated_type};
+const ir::Op kScatterAdd{"scatter_add", stated_type};
+
 bool is_call(Value node) { return node.op().name.starts_with(kSetPrefix); }
 
 KernelCall kernel_call(Value node) {
@@ -211,6 +223,8 @@ KernelCall kernel_call(Value node) {
   KernelCall call{fmt::format("aten::{}", name.substr(0, dot)), std::string(name.substr(dot + 1)),
                   found->arguments(node)};
   if (found->does == &aten::kMaxPool2d) call.discarded = ir::Type{ir::Dtype::Int64, node.shape()};
+  call.discards_first = found->does == &kTopK;
+  if (call.discards_first) call.discarded = ir::Type{node.operand(0).dtype(), node.shape()};
   call.copies_bytes = found->does == &aten::kView;
   return call;
 }

@@ -28,10 +28,16 @@ struct KernelCall {
   std::string name;                 // Such as aten::add.
   std::string overload;             // Such as out.
   std::vector<Argument> arguments;  // Those of the schema, up to the result.
-  // A second result that the kernel insists on writing and nothing reads.
+  // Another result that the kernel insists on writing and nothing reads.
   std::optional<ir::Type> discarded;
   bool copies_bytes = false;  // The result has the bytes of the one operand.
+  bool discards_first = false;
 };
+
+// Stand for kernels that do what no core operator does, in add_call.
+extern const ir::Op kTopK;        // descending. The int64 positions along the last axis.
+extern const ir::Op kCumsum;      // Along the last axis.
+extern const ir::Op kScatterAdd;  // dim
 
 bool is_call(ir::Value node);
 KernelCall kernel_call(ir::Value node);

@@ -5,17 +5,10 @@
 #include "core/support/error.h"
 #include "core/transforms/decompose/formulas.h"
 #include "core/transforms/decompose/operators.h"
+#include "core/transforms/decompose/selection.h"
 
 namespace paddock::aten {
 namespace {
-
-// TOSA gives no meaning to an index out of range, so the model assumes that there is none.
-Value in_range(Call& c, Value indices, std::int64_t first, std::int64_t size) {
-  const Value is_valid = logical_and(ge(indices, static_cast<double>(first)),
-                                     le(indices, static_cast<double>(size - 1)));
-  c.assume(is_valid, fmt::format("an index is outside {}..{}", first, size - 1));
-  return indices;
-}
 
 // The result has the axes of `indices` in place of `dim`.
 Value look_up(Value x, std::int64_t dim, Value indices) {
@@ -25,15 +18,6 @@ Value look_up(Value x, std::int64_t dim, Value indices) {
   Shape shape = x.shape();
   shape.insert(shape.erase(shape.begin() + dim), indices.shape().begin(), indices.shape().end());
   return view(rows, shape);
-}
-
-// For each element along `dim`, the sum of the values that name it.
-Value totals(std::int64_t size, std::int64_t dim, Value indices, Value values) {
-  const Value names = eq(unsqueeze(arange(values.graph(), size), 1), indices);
-  Shape shape(values.rank() + 1, 1);
-  shape[dim] = size;
-  shape[dim + 1] = indices.dim(0);
-  return squeeze(sum(where(view(names, shape), unsqueeze(values, dim), 0), {dim + 1}), {dim + 1});
 }
 
 // If several values go to the same index, the last one wins, as on PyTorch's CPU.
@@ -64,16 +48,10 @@ Value put(Value x, std::int64_t dim, Value indices, Value values, bool accumulat
   Shape rows = x.shape();
   rows[dim] = indices.dim(0);
   values = view(expand(values, picked), rows);
-  if (accumulate) return x + totals(x.dim(dim), dim, indices, values);
+  if (accumulate) return scatter_reduce(x, dim, indices, values, custom::Reduction::Sum);
   if (const std::optional<Ints> known = known_ints(indices))
     return put_known(x, dim, *known, values);
-
-  // SCATTER takes no index twice, but gathering the last writer of each element does.
-  const Value names = eq(unsqueeze(arange(x.graph(), x.dim(dim)), 1), indices);
-  const Value order = arange(x.graph(), indices.dim(0));
-  const Value writer = view(reduce(kAmax, where(names, order, 0), {1}), {-1});
-  return where(along(reduce(kAny, names, {1}), dim, x.rank()), index_select(values, dim, writer),
-               x);
+  return scatter_replace(x, dim, indices, values);
 }
 
 // The index tensors of x[a, :, b], where a mask stands for the positions of its true elements.
@@ -140,6 +118,17 @@ Object index(Call& c) {
   return look_up(at.merged, at.dim, at.indices);
 }
 
+Value combined(Value a, Value b) { return a.dtype() == Dtype::Bool ? logical_or(a, b) : a + b; }
+
+// `values` has one slice along `dim` for each true element, or one for all. The result has the
+// mask's axes there.
+Value values_under(Call& c, Value mask, Value values, std::int64_t dim) {
+  Shape shape = values.shape();
+  const Shape axes = shape[dim] == 1 ? Shape(mask.rank(), 1) : mask.shape();
+  shape.insert(shape.erase(shape.begin() + dim), axes.begin(), axes.end());
+  return view(values.dim(dim) == 1 ? values : spread_over_mask(c, values, dim, mask), shape);
+}
+
 Object put_at_indices(Call& c) {
   const Value x = c.self();
   const Value values = c.promoted("values");
@@ -150,12 +139,14 @@ Object put_at_indices(Call& c) {
   if (mask && mask.dtype() == Dtype::Bool && std::ranges::count(indices, Value{}) == skipped) {
     const std::int64_t trailing = x.rank() - skipped - mask.rank();
     ensure(trailing >= 0, "the mask has too many axes");
-    // x[mask] = value, with the same value for every position of the mask.
-    if (const std::int64_t leading = values.rank() - trailing;
-        leading <= 0 || span_of(values.shape(), 0, leading) == 1) {
+    const std::int64_t leading = values.rank() - trailing;
+    const bool is_one_value = leading <= 0 || span_of(values.shape(), 0, leading) == 1;
+    if (is_one_value || !known_ints(mask)) {
       Shape shape = mask.shape();
       shape.resize(mask.rank() + trailing, 1);
-      return view(where(view(mask, shape), accumulate ? x + values : values, x), x.shape());
+      const Value spread = is_one_value ? values : values_under(c, mask, values, leading - 1);
+      const Value written = accumulate ? combined(x, spread) : spread;
+      return view(where(view(mask, shape), written, x), x.shape());
     }
   }
   const MergedIndex at = merge_indices(c);
@@ -187,14 +178,6 @@ Object embedding(Call& c) {
   return look_up(c.self(), 0, in_range(c, c.tensor("indices"), 0, c.self().dim(0)));
 }
 
-// The leading corner of `x` with this shape, though whole along `except`.
-Value corner(Value x, const Shape& shape, std::int64_t except = -1) {
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (axis != except) x = narrow(x, axis, 0, shape.at(axis));
-  }
-  return x;
-}
-
 Object gather_elements(Call& c) {
   const Value x = with_rank(c.self(), 1);
   const std::int64_t dim = axis_of(c.integer("dim"), x.rank());
@@ -212,32 +195,6 @@ Object take_along_dim(Call& c) {
   return gather(expand(x, shape), dim, expand(indices, shape));
 }
 
-// Each element of the result looks along `dim` for the values that name it.
-template <bool kAccumulate>
-Object scatter(Call& c) {
-  const Value x = c.self();
-  const std::int64_t dim = axis_of(c.integer("dim"), x.rank());
-  Value indices = checked_index(c, dim);
-  const Value source = c.promoted(c.name_at(3));
-  Value values =
-      source.rank() == 0 ? expand(source, indices.shape()) : corner(source, indices.shape());
-  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (axis == dim) continue;
-    values = pad(values, axis, 0, x.dim(axis) - indices.dim(axis));
-    indices = pad(indices, axis, 0, x.dim(axis) - indices.dim(axis), -1);
-  }
-  const Value names =
-      eq(unsqueeze(indices, dim), along(arange(c.graph(), x.dim(dim)), dim, x.rank() + 1));
-  const auto over_sources = [&](const Op& op, Value v) {
-    return view(reduce(op, v, {dim + 1}), x.shape());
-  };
-  if (kAccumulate) return x + over_sources(kSum, where(names, unsqueeze(values, dim), 0));
-  if (source.rank() == 0) return where(over_sources(kAny, names), source, x);
-  const Value order = along(arange(c.graph(), indices.dim(dim)), dim + 1, x.rank() + 1);
-  return where(over_sources(kAny, names),
-               gather(values, dim, over_sources(kAmax, where(names, order, 0))), x);
-}
-
 Object one_hot(Call& c) {
   const std::int64_t classes = c.integer("num_classes", -1);
   if (classes < 0)
@@ -250,12 +207,25 @@ constexpr std::array kIndexingTable{
     Operator{"index_select", select_rows},  Operator{"index_copy index_fill", put_rows<false>},
     Operator{"index_add", put_rows<true>},  Operator{"embedding", embedding},
     Operator{"gather", gather_elements},    Operator{"take_along_dim", take_along_dim},
-    Operator{"scatter", scatter<false>},    Operator{"scatter_add", scatter<true>},
     Operator{"one_hot", one_hot},
 };
 
 }  // namespace
 
 const Family kIndexing{"Indexing", kIndexingTable};
+
+Value in_range(Call& c, Value indices, std::int64_t first, std::int64_t size) {
+  const Value is_valid = logical_and(ge(indices, static_cast<double>(first)),
+                                     le(indices, static_cast<double>(size - 1)));
+  c.assume(is_valid, fmt::format("an index is outside {}..{}", first, size - 1));
+  return indices;
+}
+
+Value corner(Value x, const Shape& shape, std::int64_t except) {
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (axis != except) x = narrow(x, axis, 0, shape.at(axis));
+  }
+  return x;
+}
 
 }  // namespace paddock::aten

@@ -10,7 +10,7 @@ ir::Graph fold(const ir::Graph& graph, ir::Counterparts* counterparts) {
   // Quantization goes first, so that moving a dequantized weight keeps it quantized.
   std::vector<ir::Rewrite> rewrites;
   for (const auto family : {quantization_rewrites, constant_rewrites, algebra_rewrites,
-                            weight_rewrites, control_rewrites}) {
+                            weight_rewrites, selection_rewrites, control_rewrites}) {
     rewrites.insert(rewrites.end(), family().begin(), family().end());
   }
   ir::Graph folded = ir::rewrite(graph, rewrites, counterparts);

@@ -11,6 +11,7 @@ std::span<const ir::Rewrite> quantization_rewrites();
 std::span<const ir::Rewrite> constant_rewrites();
 std::span<const ir::Rewrite> algebra_rewrites();
 std::span<const ir::Rewrite> weight_rewrites();
+std::span<const ir::Rewrite> selection_rewrites();
 std::span<const ir::Rewrite> control_rewrites();
 
 // Nothing if every slot of each branch and loop is read.

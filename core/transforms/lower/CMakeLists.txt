@@ -1,6 +1,5 @@
 paddock_library(paddock_lower
   SOURCES constants.cc convolutions.cc emit.cc fixed.cc lower.cc movement.cc pointwise.cc pooling.cc
-          portable.cc portable_tosa.cc powers.cc quantization.cc reductions.cc rules.cc table.cc
-          window.cc
-          portable_signal.cc portable_signal_fft.cc portable_words.cc
+          portable.cc portable_signal.cc portable_signal_fft.cc portable_tosa.cc portable_words.cc
+          powers.cc quantization.cc reductions.cc rules.cc selection.cc table.cc window.cc
   USES paddock_eval paddock_portable)

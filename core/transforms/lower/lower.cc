@@ -8,6 +8,7 @@
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/powers.h"
 #include "core/transforms/lower/rules.h"
+#include "core/transforms/lower/selection.h"
 #include "core/transforms/lower/table.h"
 
 namespace paddock::lower {
@@ -123,11 +124,16 @@ class Lowering final : public Forms {
     note_function(node);
     if (const Value looked_up = as_integer_table(node)) return looked_up;
     if (rule.integer != nullptr && may_be_integer(node)) {
-      const std::optional<Fixed> result = rule.integer(node, *this);
+      std::optional<Fixed> result = rule.integer(node, *this);
+      if (result) result->value = for_target(node, result->value);
       if (result && !is_float(node.dtype())) return result->value;
       known.fixed = result;
     }
-    return rule.plain(node, operands);
+    return for_target(node, rule.plain(node, operands));
+  }
+
+  Value for_target(Value node, Value form) const {
+    return options_.prefers_tosa && form.is(node.op()) ? selection_in_tosa(form) : form;
   }
 
   // A cast to integers, and the wrapping of one to uint8, need no float after an int8 tensor.

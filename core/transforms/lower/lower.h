@@ -29,6 +29,8 @@ struct Options {
   // The bits that the target keeps of a convolution's int48 bias and sums. A sum that could need
   // more is taken in parts.
   int accumulator_bits = 48;
+  // Whether the target lacks Paddock's kernels, so that scatters had better be TOSA.
+  bool prefers_tosa = false;
 };
 
 // Whether a node of an ATen graph is TOSA, or a boundary conversion, already. A front end builds

@@ -17,6 +17,7 @@
 #include "core/transforms/lower/portable_signal.h"
 #include "core/transforms/lower/portable_tosa.h"
 #include "core/transforms/lower/rules.h"
+#include "core/transforms/lower/selection.h"
 
 namespace paddock::lower {
 namespace {
@@ -197,12 +198,6 @@ Value stock_form(Value node, const Values& operands) {
   return operands[0].graph().add_like(node, operands);
 }
 
-Value as_int64(Value indices) {
-  const ir::Tensor* data = indices.constant();
-  return data != nullptr ? indices.graph().constant(data->converted(Dtype::Int64))
-                         : boundary::cast(indices, Dtype::Int64);
-}
-
 Value to_kernels(Value node) {
   if (!node.op().name.starts_with("aten.")) return node;
   Values operands;
@@ -235,8 +230,15 @@ bool is_boundary_conversion(Value node) {
 
 }  // namespace
 
+Value as_int64(Value indices) {
+  const ir::Tensor* data = indices.constant();
+  return data != nullptr ? indices.graph().constant(data->converted(Dtype::Int64))
+                         : boundary::cast(indices, Dtype::Int64);
+}
+
 Value to_portable(Value node, const Values& operands) {
   if (is_real_constant(node)) return operands[0].graph().constant(evaluate(node));
+  if (const Value selected = selection_to_portable(node, operands)) return selected;
   if (tosa::is_tosa(node)) return tosa_to_portable(node, operands);
   if (const Value calls = signal_to_portable(node, operands)) return calls;
   if (is_lowered(node) || control::is_control(node) || node.is(aten::kAlias) ||

@@ -40,6 +40,7 @@ std::span<const Rule> reduction_rules();
 std::span<const Rule> convolution_rules();
 std::span<const Rule> pooling_rules();
 std::span<const Rule> quantization_rules();
+std::span<const Rule> selection_rules();
 
 const Rule& rule_for(ir::Value node);
 

@@ -7,6 +7,7 @@
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/build.h"
 #include "core/ir/control/ops.h"
+#include "core/ir/custom/selection.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/powers.h"
 #include "core/transforms/quantize/histogram.h"
@@ -65,14 +66,16 @@ bool Activations::must_be_stored(Value node) const {
   if (operation.kind != Kind::Arithmetic) return true;
   const std::optional<lower::Power> power = lower::as_power(node);
   return (power && power->exponent < 0) || operations_.inverse_in(node) ||
-         is_any(node, {&aten::kWhere, &aten::kPow, &aten::kProd}) || has_mask_constant(node);
+         is_any(node, {&aten::kWhere, &aten::kPow, &aten::kProd, &custom::kScatterReduce}) ||
+         has_mask_constant(node);
 }
 
 bool Activations::needs_stored(Value reader, Value read) const {
   const Operation& operation = operations_[reader];
   if (operation.kind == Kind::Table) return true;
   if (operation.kind == Kind::Movement || reader.is(aten::kWhere)) return false;
-  if (operation.kind != Kind::Arithmetic || is_any(reader, {&aten::kArgmax, &aten::kToCopy}))
+  if (operation.kind != Kind::Arithmetic || is_any(reader, {&aten::kArgmax, &aten::kToCopy}) ||
+      custom::is_selection(reader))
     return true;
   if (const Value inverse = operations_.inverse_in(reader))
     return read != lower::as_power(inverse)->base;

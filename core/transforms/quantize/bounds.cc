@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/ir/aten/ops.h"
+#include "core/ir/custom/selection.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/quantize/functions.h"
 
@@ -63,7 +64,8 @@ class BoundsFinder {
       if (is_softmax_shift(read) && reader.is(aten::kExp)) return {{-kNoWeight, 0}, kNoWeight};
       return {changing_part(reader, read, seen(read).extent())};
     }
-    if (reader.is(aten::kArgmax)) return of_candidates(read);
+    if (reader.is(aten::kArgmax) || (custom::ranks(reader) && read == reader.operand(0)))
+      return of_candidates(read);
     if (!is_activation(reader)) return {};
     if (operation.kind == Kind::Movement || reader.is(aten::kWhere)) return own;
     if (const std::optional<double> factor = positive_factor(reader, operation))

@@ -5,6 +5,7 @@
 
 #include "core/ir/aten/ops.h"
 #include "core/ir/control/ops.h"
+#include "core/ir/custom/selection.h"
 #include "core/transforms/quantize/operations.h"
 
 namespace paddock::quantize {
@@ -23,7 +24,7 @@ std::vector<double> find_indices(const ir::Graph& graph) {
     const bool makes_integers = node.is(aten::kToCopy) && is_integer(node.dtype());
     if (makes_integers) raise(node, 1);
     // Comparisons and the choice of the largest do not pass a value on.
-    if (is_layer(node) || node.is(aten::kArgmax) || node.dtype() == ir::Dtype::Bool ||
+    if (is_layer(node) || node.is(aten::kArgmax) || custom::ranks(node) || node.dtype() == ir::Dtype::Bool ||
         node.is(control::kLoop))
       continue;
     for (const ir::Value operand :

@@ -8,6 +8,7 @@
 #include "core/support/error.h"
 #include "core/support/option_ref.h"
 #include "core/support/text.h"
+#include "core/transforms/quantize/candidates.h"
 #include "core/transforms/quantize/functions.h"
 #include "core/transforms/quantize/handovers.h"
 #include "core/transforms/quantize/indices.h"
@@ -48,6 +49,7 @@ class Planner {
         limits_(limits),
         stages_(find_stages(operations_)),
         indices_(find_indices(activations.graph())),
+        candidates_(find_candidates(activations.graph())),
         is_asked_in_float_(activations.graph().size()),
         plan_{Precisions(activations.size()), std::vector<bool>(activations.size()),
               std::vector<bool>(activations.size())} {}
@@ -56,6 +58,8 @@ class Planner {
     for (std::size_t i = 0; i < activations_.size(); ++i) {
       if (options.precision == Precision::Int16 || needs_int16(activations_[i]))
         plan_.precisions[i] = Precision::Int16;
+      if (candidates_[activations_[i].node.id()] == Candidacy::Shifted)
+        plan_.precisions[i] = Precision::Float;
       plan_.is_fixed[i] = options.precision.has_value();
     }
     if (!options.precision && limits_.has_float && !limits_.io) {
@@ -90,6 +94,7 @@ class Planner {
              allows(limits_, activation, Precision::Int16);
     if (!activation.is_output || limits_.io != Dtype::Int8) {
       if (indices_[activation.node.id()] > 0 || logarithm_of_zero(activation.producer)) return true;
+      if (candidates_[activation.node.id()] != Candidacy::None) return true;
     }
     const Operation& own = operations_[activation.node];
     const auto is_sensitive = [&](Value reader) {
@@ -202,6 +207,7 @@ class Planner {
   const Limits& limits_;
   std::vector<Stage> stages_;
   std::vector<double> indices_;
+  std::vector<Candidacy> candidates_;
   std::vector<bool> is_asked_in_float_;  // By node id.
   Plan plan_;
 };

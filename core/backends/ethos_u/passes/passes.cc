@@ -1,6 +1,7 @@
 #include "core/backends/ethos_u/passes/passes.h"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "core/backends/ethos_u/passes/parts.h"
@@ -69,6 +70,28 @@ ir::Graph unshare_widenings(const ir::Graph& graph) {
   });
 }
 
+// Vela gives an operand of SELECT the wrong shape if something else reads it in another. So that
+// operand is copied, by an operator that keeps the shapes apart.
+ir::Graph unshare_selected(const ir::Graph& graph) {
+  std::vector<std::set<Shape>> shapes_read(graph.size());
+  const auto note_reads = [&](ir::Operands values) {
+    for (const Value value : values) shapes_read[unviewed(value).id()].insert(value.shape());
+  };
+  note_reads(graph.results());
+  for (const Value node : graph.nodes()) {
+    if (!node.is(tosa::kReshape)) note_reads(node.operands());
+  }
+  return ir::rebuild(graph, [&](ir::Graph& target, Value node, Values operands) {
+    for (std::size_t i = 0; node.is(tosa::kSelect) && i < operands.size(); ++i) {
+      const Value x = operands[i];
+      if (shapes_read[unviewed(node.operand(i)).id()].size() > 1 && !ir::is_float(x.dtype()))
+        operands[i] =
+            target.add(x.dtype() == Dtype::Bool ? tosa::kLogicalOr : tosa::kBitwiseOr, {x, x});
+    }
+    return target.add_like(node, std::move(operands));
+  });
+}
+
 // U55 reverses rows and columns, but not channels.
 Value reverse_as_columns(Value x) {
   const Shape columns{1, x.type().elements() / x.dim(-1), x.dim(-1), 1};
@@ -125,7 +148,8 @@ ir::Graph avoid_limits(const ir::Graph& graph, Family family) {
 // Kernels are split only now, since layout choice makes large ones of linear layers. It also
 // decides whether an ARGMAX has the axis that U55 wants.
 ir::Graph suit_vela(const ir::Graph& graph, Family family) {
-  if (family == Family::U85) return unshare_widenings(with_native_shapes(graph, family));
+  if (family == Family::U85)
+    return unshare_selected(unshare_widenings(with_native_shapes(graph, family)));
   const ir::Graph split =
       ir::rewrite(ir::rewrite(graph, u55_kernel_rewrites()), u55_argmax_rewrites());
   return unshare_widenings(with_native_shapes(split, family));

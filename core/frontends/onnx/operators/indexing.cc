@@ -44,28 +44,44 @@ Results gather_nd(Node& n) {
                 {{"self", n.input(0)}, {"indices", coordinates(n, n.integer("batch_dims", 0))}});
 }
 
-bool accumulates(Node& n) {
-  const std::string reduction = n.text("reduction", "none");
-  if (reduction != "none" && reduction != "add")
-    throw unsupported("the reduction {} is not supported", reduction);
-  return reduction == "add";
+// In PyTorch's words. Empty if the last value replaces the element.
+std::string reduction_of(Node& n) {
+  const std::string name = n.text("reduction", "none");
+  if (name == "none") return "";
+  if (name == "max" || name == "min") return "a" + name;
+  if (name != "add" && name != "mul") throw bad_input("there is no reduction {}", name);
+  return name == "add" ? "sum" : "prod";
 }
 
 Results scatter_nd(Node& n) {
-  return n.call("index_put", {{"self", n.input(0)},
-                              {"indices", coordinates(n, 0)},
-                              {"values", n.input(2)},
-                              {"accumulate", accumulates(n)}});
+  const Value x = n.input(0);
+  const Values tuples = coordinates(n, 0);
+  const std::string reduction = reduction_of(n);
+  if (reduction.empty())
+    return n.call("index_put", {{"self", x}, {"indices", tuples}, {"values", n.input(2)}});
+  Value rows;
+  for (std::int64_t axis = 0; axis < std::ssize(tuples); ++axis) {
+    const Value index = view(from_front(n, tuples[axis], x.dim(axis)), {-1});
+    rows = rows ? rows * static_cast<double>(x.dim(axis)) + index : index;
+  }
+  ensure(!tuples.empty(), "there is no index");
+  return view(
+      n.call("index_reduce", {{"self", view(x, {span_of(x.shape(), 0, std::ssize(tuples)), -1})},
+                              {"dim", std::int64_t{0}},
+                              {"index", rows},
+                              {"source", view(n.input(2), {rows.dim(0), -1})},
+                              {"reduce", reduction}}),
+      x.shape());
 }
 
 Results scatter_elements(Node& n) {
   const Value x = n.input(0);
   const std::int64_t axis = n.axis(0, x.rank());
-  return n.call(accumulates(n) ? "scatter_add" : "scatter",
-                {{"self", x},
-                 {"dim", axis},
-                 {"index", from_front(n, indices_at(n, 1), x.dim(axis))},
-                 {"src", n.input(2)}});
+  return n.call("scatter", {{"self", x},
+                            {"dim", axis},
+                            {"index", from_front(n, indices_at(n, 1), x.dim(axis))},
+                            {"src", n.input(2)},
+                            {"reduce", reduction_of(n)}});
 }
 
 Results one_hot(Node& n) {
@@ -79,33 +95,6 @@ Results one_hot(Node& n) {
   return Operand{where(is_hot, select(values, 0, 1), select(values, 0, 0)), n.operand(2).element};
 }
 
-// Takes the first of the best elements that are left, k times.
-Results top_k(Node& n) {
-  constexpr std::int64_t kMaxK = 1024;
-  const Value x = n.number(0);
-  const std::int64_t axis = n.axis(-1, x.rank());
-  const std::int64_t k = n.has(1) ? n.known_integer(1) : n.integer("k");
-  ensure(k >= 1 && k <= x.dim(axis), "an axis of {} has no top {}", x.dim(axis), k);
-  if (k > kMaxK) throw unsupported("k may be at most {}", kMaxK);
-  n.ignore({"sorted"});
-  const bool largest = n.flag("largest", true);
-  const double most = is_float(x.dtype()) ? kInfinity : INT32_MAX;
-  const double worst = largest ? -most - 1 : most;
-  const auto last = static_cast<double>(x.dim(axis) - 1);
-  const Value positions = along(arange(n.graph(), x.dim(axis)), axis, x.rank());
-
-  Value is_left = full(n.graph(), Dtype::Bool, x.shape(), 1);
-  Values values;
-  Values indices;
-  for (std::int64_t i = 0; i < k; ++i) {
-    values.push_back(reduce(largest ? kAmax : kAmin, where(is_left, x, worst), {axis}));
-    const Value is_best = logical_and(is_left, eq(x, values.back()));
-    indices.push_back(reduce(kAmin, where(is_best, positions, last), {axis}));
-    is_left = logical_and(is_left, ne(positions, indices.back()));
-  }
-  return {{Operand{cat(values, axis)}, Operand{cat(indices, axis), Element::Int64}}};
-}
-
 Results reverse_sequence(Node& n) {
   const Value x = n.input(0);
   const std::int64_t time_axis = axis_of(n.integer("time_axis", 0), x.rank());
@@ -117,13 +106,10 @@ Results reverse_sequence(Node& n) {
                 expand(where(lt(time, lengths), lengths - 1 - time, time), x.shape()));
 }
 
-// The flat positions of the elements that are not zero. Their number is a size.
-Ints true_positions(Value mask) {
-  const std::optional<Ints> truths = known_ints(cast(mask, Dtype::Bool));
-  if (!truths) {
-    throw unsupported("the result's shape depends on the data")
-        .remedy("Select with Where instead, or compute this outside the model.");
-  }
+// The flat positions of the elements that are not zero, if they are known when compiling.
+std::optional<Ints> true_positions(const Operand& mask) {
+  const std::optional<Ints> truths = known_ints(cast(mask.numbers(), Dtype::Bool));
+  if (!truths || mask.length) return std::nullopt;
   Ints positions;
   for (std::int64_t i = 0; i < std::ssize(*truths); ++i) {
     if ((*truths)[i] != 0) positions.push_back(i);
@@ -133,7 +119,13 @@ Ints true_positions(Value mask) {
 
 Results non_zero(Node& n) {
   const Value x = with_rank(n.input(0), 1);
-  const Ints positions = true_positions(x);
+  const std::optional<Ints> known = true_positions(n.operand(0));
+  if (!known) {
+    auto [found, length] = coordinates_of({x, n.operand(0).length});
+    length.axis = 1;
+    return Operand{.value = transpose(found, 0, 1), .element = Element::Int64, .length = length};
+  }
+  const Ints& positions = *known;
   const Ints strides = ir::contiguous_strides(x.shape());
   Ints rows;
   for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
@@ -145,7 +137,13 @@ Results non_zero(Node& n) {
 
 Results compress(Node& n) {
   const Value x = n.has_attribute("axis") ? n.input(0) : view(n.input(0), {-1});
-  return take(x, n.axis(0, x.rank()), true_positions(n.input(1)));
+  const std::int64_t axis = n.axis(0, x.rank());
+  if (const std::optional<Ints> known = true_positions(n.operand(1))) return take(x, axis, *known);
+  const Length& rows = n.operand(0).length;
+  if (rows && (!n.has_attribute("axis") || rows.axis != axis)) throw mixes_entries();
+  const Value mask = Padded{cast(n.input(1), Dtype::Bool), n.operand(1).length}.filled(0);
+  const auto [kept, length] = select_where(x, axis, mask);
+  return Operand{.value = kept, .length = length};
 }
 
 constexpr std::array kIndexingTable{
@@ -155,7 +153,6 @@ constexpr std::array kIndexingTable{
     Import{"ScatterND", scatter_nd},
     Import{"Scatter ScatterElements", scatter_elements},
     Import{"OneHot", one_hot},
-    Import{"TopK", top_k},
     Import{"ReverseSequence", reverse_sequence, Role::Moves},
     Import{"NonZero", non_zero},
     Import{"Compress", compress, Role::Moves},

@@ -18,8 +18,8 @@ ImportIndex index_imports() {
   for (const Imports family :
        {kElementwiseImports, kIndexingImports, kLossImports, kMachineLearningImports,
         kMatrixImports, kNormalizationImports, kQuantizationImports, kRecurrentImports,
-        kReductionImports, kResizeImports, kSequenceImports, kShapeImports, kSignalImports,
-        kWindowImports}) {
+        kReductionImports, kResizeImports, kSelectionImports, kSequenceImports, kShapeImports,
+        kSignalImports, kWindowImports}) {
     for (const Import& op : family) {
       for (const auto word : std::views::split(op.names, ' ')) {
         const std::string_view name(word.begin(), word.end());

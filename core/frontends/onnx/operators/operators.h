@@ -39,6 +39,7 @@ extern const Imports kElementwiseImports, kIndexingImports, kLossImports, kMachi
     kMatrixImports, kNormalizationImports, kQuantizationImports, kRecurrentImports,
     kReductionImports, kResizeImports, kSequenceImports, kShapeImports, kSignalImports,
     kWindowImports;
+extern const Imports kSelectionImports;
 
 // Null for an operator that Paddock lacks.
 const Import* find_import(std::string_view op);
