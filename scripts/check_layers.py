@@ -37,7 +37,7 @@ LAYERS = [
         "core/transforms/decompose core/transforms/fold "
         "core/transforms/layout core/transforms/simplify"
     ),
-    "core/transforms/quantize",
+    "core/transforms/fourier core/transforms/quantize",
     "core/formats/*",
     "core/frontends core/backends",
     "core/backends/delegates",

@@ -26,8 +26,14 @@ std::optional<double> size_of_mask(std::span<const double> values) {
   const auto is_in_gap = [&](double value) {
     return std::abs(value) >= size && value / extreme < kNearlyEqual;
   };
-  return may_be_mask && std::ranges::none_of(values, is_in_gap) ? std::optional(size)
-                                                                : std::nullopt;
+  // The cepstrum of silence has nothing but rounding errors beside its first coefficient.
+  const double rounding = std::min(std::abs(extreme) * 1e-5, 1e-2);
+  const auto is_beside = [&](double value) {
+    return std::abs(value) > rounding && std::abs(value) < size;
+  };
+  const bool is_mask = may_be_mask && std::ranges::none_of(values, is_in_gap) &&
+                       std::ranges::any_of(values, is_beside);
+  return is_mask ? std::optional(size) : std::nullopt;
 }
 
 }  // namespace

@@ -133,6 +133,18 @@ Dtype dtype_described(std::string_view descr) {
       .remedy("Convert it to the model's dtype, as in x.astype(numpy.float32).");
 }
 
+// Complex numbers are pairs of floats, as in a model.
+ir::Type type_described(const NpyHeader& header) {
+  if (header.descr != "<c8" && header.descr != "<c16")
+    return {dtype_described(header.descr), header.shape};
+  if (header.fortran_order)
+    throw bad_input("is complex and in Fortran order")
+        .remedy("Save numpy.ascontiguousarray of it.");
+  ir::Type pairs{header.descr == "<c8" ? Dtype::Float32 : Dtype::Float64, header.shape};
+  pairs.shape.push_back(2);
+  return pairs;
+}
+
 std::int64_t checked_element_count(const ir::Shape& shape) {
   try {
     return ir::element_count(shape);
@@ -175,7 +187,7 @@ ir::Type type_described(const NpyHeader& header, std::string_view key) {
   const auto width = is_text ? parse_integer<std::uint16_t>(header.descr.substr(2)) : std::nullopt;
   if (width && header.shape.size() == 1 && !header.fortran_order)
     return {Dtype::Int32, {header.shape[0], *width}};
-  return {dtype_described(header.descr), header.shape};
+  return type_described(header);
 }
 
 NpyLayout layout_of(std::string_view key, ByteView start, std::uint64_t file_size) {

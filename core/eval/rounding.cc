@@ -7,10 +7,12 @@
 #include <limits>
 #include <ranges>
 
+#include "core/eval/custom/fourier.h"
 #include "core/eval/elements.h"
 #include "core/eval/vectors.h"
 #include "core/ir/aten/ops.h"
 #include "core/ir/control/ops.h"
+#include "core/ir/custom/fourier.h"
 #include "core/ir/custom/selection.h"
 #include "core/ir/tosa/ops.h"
 
@@ -56,6 +58,8 @@ double chain_length(Value node) {
   const double terms = ratio(node.operand(0), node.type().elements());
   return std::min(terms, 128 + terms / 32);
 }
+
+bool has_sums(Value node) { return chain_length(node) > 0 || custom::is_fourier(node); }
 
 bool is_function(Value node) {
   return is_any(node, {&tosa::kCos, &tosa::kErf, &tosa::kExp, &tosa::kLog, &tosa::kPow,
@@ -112,7 +116,8 @@ Floats error_bounds(Value node, std::span<const Tensor> operands, const Tensor& 
     return bounds;
   }
   if (allowed.regroups && is_regrouped(node)) return magnitudes(value, 2 * kRounding);
-  if (!allowed.reorders_sums || on_reference || chain_length(node) == 0) return {};
+  if (!allowed.reorders_sums || on_reference || !has_sums(node)) return {};
+  if (custom::is_fourier(node)) return fourier_error_bounds(node, operands[0], value);
   Floats bounds = sum_bounds(node, operands, value);
   if (allowed.fixed_point && is_layer(node)) {
     const float bias_step = step_of(node.operand(0)) * step_of(node.operand(1));
@@ -147,6 +152,15 @@ float misreading(Value codes, const AllowedDifferences& allowed, int run) {
 std::uint32_t scrambled(std::uint32_t bits) {
   for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 15) * 0x9e3779b1;
   return bits ^ bits >> 16;
+}
+
+// A random error in both parts of a bin that is all rounding seldom makes its power smaller.
+Tensor towards_zero(const Tensor& value, std::span<const float> bounds) {
+  Floats values = elements_of<float>(value);
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    if (std::isfinite(values[i])) values[i] -= std::clamp(values[i], -2 * bounds[i], 2 * bounds[i]);
+  }
+  return tensor_of(Dtype::Float32, value.shape(), values);
 }
 
 bool rounds_or_compares(Value node) {
@@ -184,7 +198,7 @@ bool AllowedDifferences::affects(Value node) const {
   if (fixed_point && node.is(aten::kDequantize)) return true;
   if (node.dtype() != Dtype::Float32) return false;
   return (approximates_functions && is_function(node)) || (regroups && is_regrouped(node)) ||
-         (reorders_sums && chain_length(node) > 0 && !is_on_reference_kernels(node, *this));
+         (reorders_sums && has_sums(node) && !is_on_reference_kernels(node, *this));
 }
 
 bool AllowedDifferences::is_unbounded(Value node) const {
@@ -200,7 +214,9 @@ void Perturbation::operator()(Value node, std::span<const Tensor> operands, Tens
   }
   if (node.dtype() != Dtype::Float32) return;
   const Floats bounds = error_bounds(node, operands, value, allowed_);
-  if (!bounds.empty()) value = moved(node, value, bounds);
+  if (bounds.empty()) return;
+  const bool shrinks = node.is(custom::kStft) && run_ % 8 == 2;
+  value = shrinks ? towards_zero(value, bounds) : moved(node, value, bounds);
 }
 
 std::vector<Tensor> Perturbation::moved_operands(Value node,

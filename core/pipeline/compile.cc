@@ -17,6 +17,7 @@
 #include "core/support/error.h"
 #include "core/support/option_ref.h"
 #include "core/transforms/fold/fold.h"
+#include "core/transforms/fourier/fourier.h"
 #include "core/transforms/layout/choose_layouts.h"
 #include "core/transforms/layout/explain.h"
 #include "core/transforms/lower/lower.h"
@@ -128,16 +129,32 @@ class Pipeline {
     take_data(graph, signature, data);
     check_.compare("2-fold", graph, folded, folding);
     graph = std::move(folded);
+    if (fourier::has_transforms(graph)) graph = with_suited_transforms(graph, quantizes);
     if (quantizes)
       graph = checked("2-quantize", quantized(graph, signature), {"aten", "control", "custom"});
     build_all(graph, signature, quantizes);
   }
 
+  ir::Graph with_suited_transforms(const ir::Graph& graph, bool quantizes) {
+    Guarantee guarantee{{.reorders_sums = true, .regroups = true}};
+    ir::Graph fused = fourier::fuse(graph, &guarantee.counterparts);
+    check_.compare("2-fourier", graph, fused, guarantee);
+    if (quantizes) fused = fourier::fuse_log1p(fused);
+    if (!arithmetic_limits(options_).has_fourier_kernels) {
+      ir::Graph expanded = fourier::expand(fused, quantizes, &guarantee.counterparts);
+      check_.compare("2-fourier", fused, expanded, guarantee);
+      fused = std::move(expanded);
+    }
+    return checked_imported("2-fourier", std::move(fused));
+  }
+
   void lower_and_build(const ir::Graph& graph, Signature signature, bool calibrated) {
-    const lower::Options lowering{
-        .calibrated = calibrated,
-        .accumulator_bits = arithmetic_limits(options_).accumulator_bits,
-        .prefers_tosa = options_.target.kind->runtime != Runtime::Paddock};
+    const quantize::Limits limits = arithmetic_limits(options_);
+    const lower::Options lowering{.calibrated = calibrated,
+                                  .accumulator_bits = limits.accumulator_bits,
+                                  .prefers_tosa = options_.target.kind->runtime != Runtime::Paddock,
+.has_fourier_kernels = limits.has_fourier_kernels,
+                                  .has_int16_layers = limits.has_int16_layers};
 
     FallbackSet fallback;
     if (!backend_.has_delegate) fallback = FallbackSet::everything("the target has no delegate");

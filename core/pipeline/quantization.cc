@@ -91,7 +91,8 @@ quantize::Limits arithmetic_limits(const CompileOptions& options) {
   const tosa::Spec spec = tosa::parse_spec(target.tosa_spec);
   quantize::Limits limits{.has_float = spec.floating,
                           .has_int16_layers = spec.has("int16"),
-                          .has_int16_matmul = spec.has("int16")};
+                          .has_int16_matmul = spec.has("int16"),
+                          .has_fourier_kernels = target.kind->runtime == Runtime::Paddock};
   if (const auto restrict_limits = backend_for(target).restrict_arithmetic)
     restrict_limits(limits, target);
   if (options.io != Io::Float)

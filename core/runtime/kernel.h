@@ -127,7 +127,9 @@
   X(SignalLogarithm, signal_logarithm) \
   X(TopK, top_k)                                                         \
   X(Nms, nms)                                                            \
-  X(ScatterReduce, scatter_reduce)
+  X(ScatterReduce, scatter_reduce) \
+  X(Fourier, fourier)                                                    \
+  X(FourierFloat, fourier_float)
 
 namespace paddock::runtime {
 

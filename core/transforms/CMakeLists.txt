@@ -1,5 +1,6 @@
 add_subdirectory(decompose)
 add_subdirectory(fold)
+add_subdirectory(fourier)
 add_subdirectory(layout)
 add_subdirectory(lower)
 add_subdirectory(quantize)

@@ -29,7 +29,6 @@ DECOMPOSED = {
     "dsplit": lambda x: torch.dsplit(x[None], 2)[1],
     "dstack": lambda x: torch.dstack([x, x]),
     "gradient": lambda x: torch.gradient(x, dim=1)[0],
-    "hann_window": lambda x: x * torch.hann_window(4),
     "heaviside": lambda x: torch.heaviside(x - 0.5, x),
     "hsplit": lambda x: torch.hsplit(x, 2)[1],
     "huber_loss": lambda x: F.huber_loss(x, x.T),

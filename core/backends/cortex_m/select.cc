@@ -61,7 +61,8 @@ Task reference_task(ir::Value node) {
 
 Task task_for(ir::Value node, const Fusion& fusion) {
   if (std::optional<Task> task = match_selection(node, fusion)) return *std::move(task);
-  // This one can be exact too.
+  // These two can be exact too.
+  if (std::optional<Task> task = match_fourier(node, fusion)) return *std::move(task);
   if (std::optional<Task> task = match_scaled_weights(node, fusion)) return *std::move(task);
   const bool computes =
       !is_view(node) && !is_any(node, {&tosa::kConcat, &tosa::kPad, &tosa::kGather,

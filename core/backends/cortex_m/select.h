@@ -46,6 +46,7 @@ std::optional<Task> match_sum_pool(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_pad(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_gather(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_signal(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_fourier(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_view(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_concat(ir::Value node, const Fusion& fusion);
 

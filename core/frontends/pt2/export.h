@@ -23,10 +23,11 @@ struct Extent {
 };
 
 struct TensorMeta {
-  std::optional<ir::Dtype> dtype;  // Absent for those that Paddock lacks, such as complex.
+  std::optional<ir::Dtype> dtype;  // Absent for those that Paddock lacks, such as float8.
   std::vector<Extent> sizes;
   std::vector<Extent> strides;
   Extent offset;
+  bool is_complex = false;  // All the above are then those of its pairs of floats.
 };
 
 struct ExportedGraph;
@@ -36,11 +37,16 @@ struct Reference {
   std::string name;
 };
 
+struct ComplexNumber {
+  double real = 0;
+  double imaginary = 0;
+};
+
 struct Argument {
   using List = std::vector<Argument>;
   // Devices, layouts and whatever else cannot affect a value are kept as the text of their kind.
   std::variant<std::monostate, Reference, bool, std::int64_t, double, std::string, ir::Dtype, List,
-               std::shared_ptr<const ExportedGraph>>
+               std::shared_ptr<const ExportedGraph>, ComplexNumber>
       value;
 };
 

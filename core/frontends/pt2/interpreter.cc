@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/frontends/assumptions.h"
+#include "core/frontends/pt2/complex.h"
 #include "core/frontends/pt2/higher_order.h"
 #include "core/frontends/pt2/unknown_operator.h"
 #include "core/support/error.h"
@@ -27,7 +28,7 @@ const Argument* argument_named(const ExportedNode& node, std::string_view name) 
 }  // namespace
 
 ir::Dtype declared_dtype(const TensorMeta& meta) {
-  if (!meta.dtype) throw unsupported("complex, float8 and wide unsigned tensors are not supported");
+  if (!meta.dtype) throw unsupported("float8 and wide unsigned tensors are not supported");
   return *meta.dtype;
 }
 
@@ -107,13 +108,14 @@ void Interpreter::execute(const ExportedNode& node) {
   if (!op) throw unknown_operator(node.target);
   if (execute_padded(node, *op)) return;
 
+  const ComplexMarks complex(context_.graph, source_, node);
   std::vector<aten::Call::Argument> arguments;
   for (const auto& [name, argument] : node.inputs) {
-    if (name != "out") arguments.push_back({name, resolve(argument)});
+    if (name != "out") arguments.push_back({name, complex.marked(argument, resolve(argument))});
   }
   aten::Call call(context_.graph, std::move(arguments), facts_of(node, op->overload),
                   context_.assumptions);
-  const Object result = op->decompose(call);
+  const Object result = complex.unmarked(op->decompose(call));
   call.require_all_read();
 
   const auto* list = result.as<Object::List>();

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/frontends/pt2/complex.h"
 #include "core/frontends/pt2/provenance.h"
 #include "core/support/error.h"
 
@@ -65,10 +66,14 @@ Extent parse_extent(const Json& json) {
 }
 
 TensorMeta parse_meta(const Json& json) {
-  TensorMeta meta{.dtype = dtype_of(json_integer(json.at("dtype"))),
+  // The three complex dtypes follow the three floats that they are made of.
+  const std::int64_t code = json_integer(json.at("dtype"));
+  const bool is_complex = code >= 9 && code <= 11;
+  TensorMeta meta{.dtype = dtype_of(is_complex ? code - 3 : code),
                   .offset = parse_extent(json.at("storage_offset"))};
   for (const Json& size : json.at("sizes")) meta.sizes.push_back(parse_extent(size));
   for (const Json& stride : json.at("strides")) meta.strides.push_back(parse_extent(stride));
+  if (is_complex) see_as_pairs(meta);
   return meta;
 }
 
@@ -138,6 +143,8 @@ Argument parse_value(const std::string& kind, const Json& value) {
   if (kind == "as_bool") return {value.get<bool>()};
   if (kind == "as_int") return {json_integer(value)};
   if (kind == "as_float") return {json_real(value)};
+  if (kind == "as_complex")
+    return {ComplexNumber{json_real(value.at("real")), json_real(value.at("imag"))}};
   if (kind == "as_string") return {value.get<std::string>()};
   if (kind == "as_graph")
     return {std::make_shared<const ExportedGraph>(parse_graph(value.at("graph")))};

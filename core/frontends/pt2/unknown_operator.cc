@@ -12,7 +12,7 @@ constexpr std::string_view kDecomposedByPytorch =
     "addr atleast_3d binary_cross_entropy "
     "binary_cross_entropy_with_logits block_diag cartesian_prod column_stack "
     "cosine_embedding_loss cross cross_entropy_loss cumulative_trapezoid deg2rad diag "
-    "diag_embed diagflat dsplit dstack gradient hann_window heaviside hsplit huber_loss inner "
+    "diag_embed diagflat dsplit dstack gradient heaviside hsplit huber_loss inner "
     "isin isreal kl_div kron linalg_cross linalg_diagonal linalg_matrix_norm "
     "linalg_matrix_power linalg_multi_dot linalg_vander linalg_vecdot logaddexp2 logspace "
     "margin_ranking_loss matrix_power nanmean nansum rad2deg renorm rot90 sinc smooth_l1_loss "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/frontends/tflite/complex.h"
 #include "core/frontends/tflite/operators.h"
 #include "core/frontends/tflite/unsigned.h"
 #include "core/support/error.h"
@@ -152,10 +153,12 @@ void Interpreter::translate(Scope& scope, const fb::Operator& op, const std::str
   }
   for (const std::int64_t index : file_.ints(op.outputs()))
     outputs.push_back(&tensor(scope, index));
-  const Node node(graph_, op, inputs, outputs, ranges_, flow_.most_unrolled(),
-                  memory_of(op, outputs));
-  check_unsigned_tensors(name, node);
-  const Values results = known->translate(node);
+  const auto make_node = [&](const auto& reads, const auto& writes) {
+    Node node(graph_, op, reads, writes, ranges_, flow_.most_unrolled(), memory_of(op, outputs));
+    check_unsigned_tensors(name, node);
+    return node;
+  };
+  const Values results = translate_with_complex(*known, graph_, inputs, outputs, make_node);
   if (results.size() != outputs.size())
     throw bad_input("it has {} outputs, and computes {}", outputs.size(), results.size());
   for (std::size_t i = 0; i < results.size(); ++i) bind(*outputs[i], results[i]);

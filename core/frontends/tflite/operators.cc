@@ -13,7 +13,7 @@ namespace {
 constexpr std::array kFamilies{layer_operators,         arithmetic_operators, activation_operators,
                                shape_operators,         image_operators,      conversion_operators,
                                normalization_operators, reduction_operators,  indexing_operators,
-recurrent_operators, detection_operators, selection_operators, signal_operators, stream_operators};
+recurrent_operators, detection_operators, selection_operators, signal_operators, stream_operators, complex_operators};
 
 }  // namespace
 

@@ -30,6 +30,7 @@ struct Operator {
 
 std::span<const Operator> activation_operators();
 std::span<const Operator> arithmetic_operators();
+std::span<const Operator> complex_operators();
 std::span<const Operator> conversion_operators();
 std::span<const Operator> detection_operators();
 std::span<const Operator> image_operators();

@@ -19,6 +19,7 @@ int unsigned_bits_of(fb::Element element) {
 
 Dtype supported_dtype(const fb::Tensor& table) {
   if (unsigned_bits_of(table.element()) != 0) return Dtype::Int32;
+  if (table.element() == fb::Element::COMPLEX64) return Dtype::Float32;
   if (const std::optional<Dtype> dtype = dtype_of(table.element())) return *dtype;
   const std::string name = lower_case(fb::EnumNameElement(table.element()));
   throw unsupported("Paddock has no tensors of {}", name.empty() ? "this type" : name);
@@ -115,7 +116,8 @@ double Tensor::scale() const {
 Tensor read_tensor(File& file, const fb::Tensor& table, ir::Graph& graph) {
   Tensor tensor{file.text(table.name()), supported_dtype(table), file.ints(table.shape())};
   tensor.unsigned_bits = unsigned_bits_of(table.element());
-  if (tensor.unsigned_bits == 64) tensor.shape.push_back(2);
+  tensor.is_complex = table.element() == fb::Element::COMPLEX64;
+  if (tensor.is_complex || tensor.unsigned_bits == 64) tensor.shape.push_back(2);
   if (table.sparsity() != nullptr) {
     throw unsupported("the tensor {} is stored sparsely", tensor.name)
         .remedy("Convert the model without Optimize.EXPERIMENTAL_SPARSITY.");

@@ -22,6 +22,7 @@ struct Tensor {
   Dtype declared = Dtype::Float32;
   Shape shape;
   std::vector<bool> is_resizable;  // For each axis.
+  bool is_complex = false;         // It is then held as floats, with a last axis for the two parts.
 
   std::vector<float> scales;  // None, one, or one for each index along `channel_axis`.
   Ints zero_points;           // At least one. Those of uint8 are lowered with the values.

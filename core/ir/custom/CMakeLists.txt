@@ -1,3 +1,3 @@
 paddock_library(paddock_custom
-  SOURCES custom.cc selection.cc signal.cc
+  SOURCES custom.cc fourier.cc selection.cc signal.cc
   USES paddock_ir)

@@ -92,6 +92,12 @@ Value atan(Value x) {
   return where(lt(x, 0), -unreflected, unreflected);
 }
 
+Value atan2(Value y, Value x) {
+  const Value acute = where(eq(y, 0), 0, atan(abs(y) / abs(x)));
+  const Value angle = where(lt(x, 0), pi - acute, acute);
+  return where(lt(y, 0), -angle, angle);
+}
+
 // Winitzki's approximation, which is good to 2e-3, and then Newton's method.
 Value erfinv(Value x) {
   constexpr double kWinitzki = 0.147;

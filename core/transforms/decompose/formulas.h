@@ -14,6 +14,7 @@ Value sign(Value x);
 Value expm1(Value x);
 Value log1p(Value x);
 Value atan(Value x);
+Value atan2(Value y, Value x);
 Value erfinv(Value x);
 Value is_nan(Value x);
 Value pow(Value base, double exponent);

@@ -4,6 +4,7 @@
 
 #include "core/support/error.h"
 #include "core/transforms/decompose/formulas.h"
+#include "core/transforms/decompose/fourier.h"
 #include "core/transforms/decompose/operators.h"
 #include "core/transforms/decompose/selection.h"
 
@@ -48,6 +49,8 @@ Value put(Value x, std::int64_t dim, Value indices, Value values, bool accumulat
   Shape rows = x.shape();
   rows[dim] = indices.dim(0);
   values = view(expand(values, picked), rows);
+  if (const Value sums = accumulate ? added_as_frames(x, dim, indices, values) : Value{})
+    return sums;
   if (accumulate) return scatter_reduce(x, dim, indices, values, custom::Reduction::Sum);
   if (const std::optional<Ints> known = known_ints(indices))
     return put_known(x, dim, *known, values);

@@ -37,13 +37,6 @@ Value acosh(Value x) {
   return where(gt(x, kHuge), log(x) + ln2, log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)));
 }
 
-Object atan2(Call& c) {
-  const Value y = c.promoted_self();
-  const Value x = c.promoted("other");
-  const Value angle = where(eq(y, 0), 0, atan(abs(y) / abs(x)));
-  return with_sign_of(y, where(lt(x, 0), std::numbers::pi - angle, angle));
-}
-
 Object logit(Call& c) {
   Value x = c.promoted_self();
   if (const double eps = c.real("eps", -1); eps >= 0) x = clamp(x, eps, 1 - eps);
@@ -78,7 +71,8 @@ constexpr std::array kMathFunctionsTable{
     Operator{"asin arcsin", of_self<asin>},
     Operator{"acos arccos", of_self<acos>},
     Operator{"atan arctan", of_self<atan>},
-    Operator{"atan2 arctan2", atan2},
+    Operator{"atan2 arctan2",
+             [](Call& c) { return atan2(c.promoted_self(), c.promoted("other")); }},
     Operator{"sinh", of_self<sinh>},
     Operator{"cosh", of_self<cosh>},
     Operator{"tanh", of_self<tanh>},

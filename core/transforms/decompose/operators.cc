@@ -48,7 +48,7 @@ std::span<const Family* const> all_families() {
       &kConvolutions,  &kLinearAlgebra, &kRecurrent,     &kPooling,   &kResizing,   &kNormalization,
       &kActivations,   &kArithmetic,    &kMathFunctions, &kLogic,     &kReductions, &kViews,
       &kRearrangement, &kIndexing,      &kScattering,    &kSelection, &kSampling,   &kCreation,
-      &kConversions,   &kQuantization,  &kScalars};
+      &kConversions,   &kQuantization,  &kScalars, &kComplexNumbers, &kFourierTransforms};
   return kFamilies;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/support/error.h"
+#include "core/transforms/decompose/complex.h"
 #include "core/transforms/decompose/operators.h"
 #include "core/transforms/decompose/positions.h"
 #include "core/transforms/decompose/slices.h"
@@ -188,7 +189,8 @@ constexpr std::array kViewsTable{
                return transpose(c.self(), c.integer(c.name_at(1)), c.integer(c.name_at(2)));
              },
              kAlways},
-    Operator{"t mT mH adjoint matrix_H", [](Call& c) { return transpose(c.self(), -2, -1); },
+    Operator{"t mT", [](Call& c) { return transpose(c.self(), -2, -1); }, kAlways},
+    Operator{"mH adjoint matrix_H", [](Call& c) { return transpose(conjugated(c.self()), -2, -1); },
              kAlways},
     Operator{"numpy_T", reverse_dims, kAlways},
     Operator{"movedim moveaxis", move_dims, kAlways},

@@ -44,6 +44,7 @@ class Lowering final : public Forms {
   const ir::Type* wanted(Value node) const override { return known_[node.id()].wanted; }
   bool is_calibrated() const override { return options_.calibrated; }
   int accumulator_bits() const override { return options_.accumulator_bits; }
+  const Options& options() const override { return options_; }
 
   std::optional<Fixed> fixed(Value node) const override {
     const std::optional<Fixed>& fixed = known_[node.id()].fixed;

@@ -31,6 +31,9 @@ struct Options {
   int accumulator_bits = 48;
   // Whether the target lacks Paddock's kernels, so that scatters had better be TOSA.
   bool prefers_tosa = false;
+  // Without these kernels, a spectrogram's integer form is made of layers that read int16.
+  bool has_fourier_kernels = true;
+  bool has_int16_layers = true;
 };
 
 // Whether a node of an ATen graph is TOSA, or a boundary conversion, already. A front end builds

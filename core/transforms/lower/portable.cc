@@ -9,10 +9,13 @@
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/build.h"
 #include "core/ir/control/ops.h"
+#include "core/ir/custom/fourier.h"
 #include "core/ir/portable/kernels.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/ops.h"
 #include "core/transforms/lower/constants.h"
+#include "core/transforms/lower/fourier.h"
+#include "core/transforms/lower/fourier_products.h"
 #include "core/transforms/lower/lower.h"
 #include "core/transforms/lower/portable_signal.h"
 #include "core/transforms/lower/portable_tosa.h"
@@ -241,6 +244,8 @@ Value to_portable(Value node, const Values& operands) {
   if (const Value selected = selection_to_portable(node, operands)) return selected;
   if (tosa::is_tosa(node)) return tosa_to_portable(node, operands);
   if (const Value calls = signal_to_portable(node, operands)) return calls;
+  // ExecuTorch has FFTs only among its optimized kernels.
+  if (custom::is_fourier(node)) return lower_formula(by_products(node, operands[0]), to_portable);
   if (is_lowered(node) || control::is_control(node) || node.is(aten::kAlias) ||
       node.is(aten::kBarrier) || is_boundary_conversion(node))
     return rule_for(node).plain(node, operands);

@@ -9,6 +9,8 @@
 
 namespace paddock::lower {
 
+struct Options;
+
 // The forms in which the nodes lowered so far are available. Nodes are ATen, forms are TOSA.
 class Forms {
  public:
@@ -22,6 +24,7 @@ class Forms {
   virtual const ir::Type* wanted(ir::Value node) const = 0;
   virtual bool is_calibrated() const = 0;
   virtual int accumulator_bits() const = 0;
+  virtual const Options& options() const = 0;
 };
 
 using PlainRule = ir::Value (*)(ir::Value node, const ir::Values& operands);
@@ -41,6 +44,7 @@ std::span<const Rule> convolution_rules();
 std::span<const Rule> pooling_rules();
 std::span<const Rule> quantization_rules();
 std::span<const Rule> selection_rules();
+std::span<const Rule> fourier_rules();
 
 const Rule& rule_for(ir::Value node);
 

@@ -8,6 +8,7 @@
 #include "core/ir/aten/build.h"
 #include "core/ir/control/ops.h"
 #include "core/ir/custom/selection.h"
+#include "core/ir/custom/fourier.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/powers.h"
 #include "core/transforms/quantize/histogram.h"
@@ -72,7 +73,7 @@ bool Activations::must_be_stored(Value node) const {
 
 bool Activations::needs_stored(Value reader, Value read) const {
   const Operation& operation = operations_[reader];
-  if (operation.kind == Kind::Table) return true;
+  if (operation.kind == Kind::Table || custom::is_fourier(reader)) return true;
   if (operation.kind == Kind::Movement || reader.is(aten::kWhere)) return false;
   if (operation.kind != Kind::Arithmetic || is_any(reader, {&aten::kArgmax, &aten::kToCopy}) ||
       custom::is_selection(reader))

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/ir/aten/build.h"
+#include "core/ir/custom/fourier.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/lower/powers.h"
 #include "core/transforms/quantize/histogram.h"
@@ -101,7 +102,9 @@ std::optional<double> logarithm_of_zero(ir::Value node) {
   while (is_any(logarithm, {&aten::kMul, &aten::kAdd, &aten::kSub}) &&
          lower::uniform_value(logarithm.operand(1)))
     logarithm = logarithm.operand(0);
-  const double epsilon = logarithm.is(aten::kLog) ? lower::value_at_zero(logarithm.operand(0)) : 0;
+  double epsilon = logarithm.is(aten::kLog) ? lower::value_at_zero(logarithm.operand(0)) : 0;
+  if (custom::takes_logarithm(logarithm))
+    epsilon = std::max(logarithm.attributes().real("offset"), logarithm.attributes().real("floor"));
   if (epsilon == 0 || epsilon >= 1) return std::nullopt;
   if (logarithm == node) return std::log(epsilon);
   return results_at(node, logarithm, {std::log(epsilon)}).front();

@@ -59,6 +59,7 @@ struct Limits {
   bool has_float = false;
   bool has_int16_layers = false;
   bool has_int16_matmul = false;
+  bool has_fourier_kernels = true;
   int accumulator_bits = 48;    // See lower::Options.
   std::optional<ir::Dtype> io;  // The integers in which the caller passes and takes floats.
   std::optional<std::uint64_t> ram_bytes;

@@ -5,6 +5,7 @@
 
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/ops.h"
+#include "core/ir/custom/fourier.h"
 #include "core/transforms/lower/powers.h"
 #include "core/transforms/quantize/handovers.h"
 
@@ -39,6 +40,7 @@ std::vector<bool> find_postprocessing(const ir::Graph& graph, const ir::Values& 
     for (const ir::Value source : handover.sources) is_inside[source.id()] = true;
   }
   for (const ir::Value node : std::views::reverse(nodes)) {
+    if (custom::is_fourier(node)) is_inside[node.id()] = true;  // Too costly to leave in float.
     if (!is_inside[node.id()] && (!is_layer(node) || is_residual[node.id()])) continue;
     for (const ir::Value operand : node.operands()) is_inside[operand.id()] = true;
   }

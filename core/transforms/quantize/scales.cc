@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/ir/aten/ops.h"
+#include "core/ir/custom/fourier.h"
 #include "core/support/error.h"
 #include "core/transforms/lower/constants.h"
 #include "core/transforms/quantize/channel_ranges.h"
@@ -114,10 +115,12 @@ class ScaleChooser {
   }
 
   // Audio from -1 to 1 gets the scale of 16-bit PCM, which the caller can then pass as it comes.
+  // Before a spectrogram, a coarser one would bury quiet sounds.
   bool is_pcm(std::size_t index) const {
     const double peak = seen_[index].extent().magnitude();
-    return limits_.io == Dtype::Int16 && activations_[index].is_input && peak <= 1 &&
-           peak >= 1.0 / 64 && !seen_[index].is_whole();
+    const bool may_be_audio = (limits_.io == Dtype::Int16 && activations_[index].is_input) ||
+                              std::ranges::any_of(activations_[index].readers, custom::has_frames);
+    return may_be_audio && peak <= 1 && peak >= 1.0 / 64 && !seen_[index].is_whole();
   }
 
   Scales own_scales(std::size_t index) const {
@@ -152,6 +155,10 @@ class ScaleChooser {
       wide = wide.hull({*silence, *silence});
     }
     if (is_pcm(index)) wide = Interval::around_zero(1);
+    // Samples that come as int16 need no room beyond it, which would cost their lowest bits.
+    const Value producer = activation.producer;
+    if (producer.is(aten::kToCopy) && producer.operand(0).dtype() == Dtype::Int16)
+      wide = wide.within(Interval::around_zero(-double{INT16_MIN}));
 
     // Real data may have a mask even if the samples have none. A layer's bias only might be a mask,
     // and int8 cannot spare the range for that.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/aten/ops.h"
+#include "core/ir/custom/fourier.h"
 #include "core/support/disjoint_sets.h"
 #include "core/transforms/lower/powers.h"
 #include "core/transforms/quantize/handovers.h"
@@ -49,7 +50,7 @@ std::vector<bool> find_sensitive_regions(const Operations& operations) {
     if (operation.kind == Kind::Table || is_product(node, operation) || node.is(aten::kSum))
       ++depth;
     if (depth >= kRecurrentDepth || is_division(node, operation) || is_softmax_shift(node) ||
-        is_magnitude(node, operations, depths))
+        is_magnitude(node, operations, depths) || custom::is_fourier(node))
       seeds.push_back(node);
   }
   for (const auto& [sources, results, recurs] : find_handovers(graph)) {

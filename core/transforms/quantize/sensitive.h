@@ -1,5 +1,5 @@
-// Finds the arithmetic that int8 is known to ruin: softmaxes, norms, magnitudes and recurrent
-// cells. It starts in int16, so that the search for precision need not discover it.
+// Finds the arithmetic that int8 is known to ruin: softmaxes, norms, magnitudes, Fourier transforms
+// and recurrent cells. It starts in int16, so that the search for precision need not discover it.
 //
 // It is told by structure and not by the names of operators, so a norm is found whether it was
 // written by hand, decomposed by PyTorch or exported whole.

@@ -43,8 +43,12 @@ void run_quantized(const ir::Graph& graph, const Limits& limits, const Calls& ca
   std::vector<ir::Port> outputs = graph.outputs();
   for (const ir::Value node : watched) outputs.push_back({"", node});
   const ir::Graph folded = fold::fold(ir::with_ports(graph, graph.inputs(), outputs));
-  const ir::Graph program = simplify(lower::to_tosa(
-      folded, {}, {.calibrated = true, .accumulator_bits = limits.accumulator_bits}));
+  const ir::Graph program =
+      simplify(lower::to_tosa(folded, {},
+                              {.calibrated = true,
+                               .accumulator_bits = limits.accumulator_bits,
+                               .has_fourier_kernels = limits.has_fourier_kernels,
+                               .has_int16_layers = limits.has_int16_layers}));
   eval::Evaluator evaluator(program);
   if (!graph.states().empty()) {
     for (std::size_t call = 0; call < calls.size(); ++call) see(call, evaluator.run(calls[call]));

@@ -189,6 +189,11 @@ TEST_F(Judging, AMaskDoesNotHideTheValuesBesideIt) {
   EXPECT_EQ(outcome_of(compared({1, 12}, 32, logit, rounded_to(0.02))), Passes);
 }
 
+TEST_F(Judging, RoundingErrorsBesideALargeValueNeedNotBeKept) {
+  const auto cepstrum = [&](auto) { return normal() > 1 ? -480 : 1e-5 * normal(); };
+  EXPECT_EQ(compared({1, 12}, 32, cepstrum, rounded_to(0.02)).unmasked().count(), 0);
+}
+
 TEST_F(Judging, ASparseMaskMustKeepWhatIsTrue) {
   const auto sparse = [](std::int64_t at) { return at % 50 == 0 ? 1 : 0; };
   EXPECT_EQ(
