@@ -7,7 +7,7 @@ PREFIX ?= /usr/local
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .PHONY: build demo dashboard tools test lint format conformance bench fuzz clean help
-.PHONY: cluster ports check-deploy sanitize asan tsan
+.PHONY: operators cluster ports check-deploy sanitize asan tsan
 .PHONY: install package check-package client client-package packages venv lint-tools
 .NOTPARALLEL:
 
@@ -49,6 +49,9 @@ format: lint-tools ## Format C++, Python and the dashboard
 conformance: build venv ## Compare with PyTorch, ExecuTorch and Arm's TOSA reference model
 	cmake --build build --target sample_program paddock-opt
 	tests/conformance/run
+
+operators: build venv ## Run ExecuTorch's operator tests on Cortex-M55, in float and quantized
+	tests/conformance/run operators
 
 cluster: build venv ## Test several daemons on PostgreSQL and S3
 	cmake --build build --target service_test

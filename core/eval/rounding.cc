@@ -12,6 +12,7 @@
 #include "core/eval/vectors.h"
 #include "core/ir/aten/ops.h"
 #include "core/ir/control/ops.h"
+#include "core/ir/custom/dynamic.h"
 #include "core/ir/custom/fourier.h"
 #include "core/ir/custom/selection.h"
 #include "core/ir/tosa/ops.h"
@@ -178,6 +179,7 @@ bool mark_operands(const ir::Values& nodes, std::vector<bool>& marked) {
   const control::Slots slots(nodes);
   bool has_gone_back = false;
   for (const Value node : std::views::reverse(nodes)) {
+    if (custom::fake_quantized_input(node)) continue;
     if (node.is(control::kLoop) || (!marked[node.id()] && !rounds_or_compares(node))) continue;
     for (const Value source :
          node.is(control::kResult) ? slots.sources_of(node) : node.copy_operands()) {
@@ -190,6 +192,10 @@ bool mark_operands(const ir::Values& nodes, std::vector<bool>& marked) {
 
 void mark_sources(const ir::Values& nodes, std::vector<bool>& marked) {
   while (mark_operands(nodes, marked)) continue;
+  // In a dynamically quantized layer, last bits are lost in the noise of its codes.
+  for (const Value node : nodes) {
+    if (custom::fake_quantized_input(node)) marked[node.id()] = false;
+  }
 }
 
 }  // namespace

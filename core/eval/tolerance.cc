@@ -6,6 +6,7 @@
 
 #include "core/eval/elements.h"
 #include "core/eval/rounding.h"
+#include "core/ir/custom/dynamic.h"
 #include "core/support/error.h"
 #include "core/support/parallel.h"
 
@@ -112,7 +113,9 @@ Calls tolerances_for(const ir::Graph& graph, Runtime runtime, const Calls& input
         thread_count(kCopies * evaluator.peak_bytes()));
   };
   add_runs(0, kPerturbedRuns);
-  if (deviations.has_seen_a_tie()) add_runs(kPerturbedRuns, kPerturbedRunsOfATie);
+  const auto hides_ties = [](ir::Value node) { return node.is(custom::kFakeQuantize); };
+  if (deviations.has_seen_a_tie() || std::ranges::any_of(graph.nodes(), hides_ties))
+    add_runs(kPerturbedRuns, kPerturbedRunsOfATie);
   return deviations.tolerances();
 }
 

@@ -92,7 +92,11 @@ Value float_estimate(Value node) {
   if (node.is(aten::kAdd) || node.is(aten::kSub) || node.is(aten::kMul) || node.is(aten::kSum))
     return node.graph().add_like(node, reals);
   if (node.is(aten::kLeftShift)) return reals[0] * aten::exp(reals[1] * std::numbers::ln2);
-  return node.is(aten::kToCopy) && is_float(node.operand(0).dtype()) ? reals[0] : Value{};
+  if (!node.is(aten::kToCopy) || !is_float(node.operand(0).dtype())) return {};
+  const ir::Attributes& bounds = reals[0].attributes();
+  const bool is_bounded =
+      reals[0].is(aten::kClamp) && std::max(-bounds.real("min"), bounds.real("max")) < 0x1p31;
+  return is_bounded ? Value{} : reals[0];
 }
 
 }  // namespace

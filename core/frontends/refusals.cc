@@ -21,14 +21,16 @@ void Refusals::add(const std::string& op, const ir::Origin& origin, const Error&
     if (refusals_.size() == kMaxListedRefusals) return;
     same = refusals_.insert(same, {op, error.cause(), error.advice()});
   }
-  same->places.push_back(to_string(origin));
+  // A subgraph may be read more than once.
+  if (std::string place = to_string(origin); same->seen.insert(place).second)
+    same->places.push_back(std::move(place));
 }
 
 void Refusals::throw_if_any(std::string_view manual) const {
   if (refusals_.empty()) return;
   std::string lines;
   std::vector<std::string> remedies;
-  for (const auto& [op, cause, remedy, places] : refusals_) {
+  for (const auto& [op, cause, remedy, places, seen] : refusals_) {
     const auto listed = std::span(places).first(std::min(places.size(), kMaxListedNodes));
     const std::size_t others = places.size() - listed.size();
     lines += fmt::format("\n  {} at {}{}: {}", op, fmt::join(listed, ", "),
@@ -39,6 +41,12 @@ void Refusals::throw_if_any(std::string_view manual) const {
     remedies.push_back(fmt::format("See {} for what a model may contain.", manual));
   throw unsupported("Paddock cannot compile these operators:{}", lines)
       .remedy(fmt::format("{}", fmt::join(remedies, "\n")));
+}
+
+void Refusals::throw_one_or_all(std::string_view manual) const {
+  if (refusals_.size() != 1 || refusals_[0].places.size() != 1) return throw_if_any(manual);
+  const Refusal& lone = refusals_[0];
+  throw unsupported("{}", lone.cause).at(lone.places[0]).remedy(lone.remedy);
 }
 
 }  // namespace paddock

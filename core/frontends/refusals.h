@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "core/ir/origin.h"
@@ -13,8 +14,11 @@ namespace paddock {
 class Refusals {
  public:
   void add(const std::string& op, const ir::Origin& origin, const Error& error);
+  bool empty() const { return refusals_.empty(); }
   // `manual` is the page that says what a model may contain.
   void throw_if_any(std::string_view manual) const;
+  // The same, but a lone refusal is thrown as it was.
+  void throw_one_or_all(std::string_view manual) const;
 
  private:
   struct Refusal {
@@ -22,6 +26,7 @@ class Refusals {
     std::string cause;
     std::string remedy;
     std::vector<std::string> places;
+    std::unordered_set<std::string> seen;
   };
 
   std::vector<Refusal> refusals_;

@@ -16,6 +16,7 @@
 #include "core/pipeline/registry.h"
 #include "core/support/error.h"
 #include "core/support/option_ref.h"
+#include "core/transforms/decompose/dynamic_layers.h"
 #include "core/transforms/fold/fold.h"
 #include "core/transforms/fourier/fourier.h"
 #include "core/transforms/layout/choose_layouts.h"
@@ -52,6 +53,7 @@ class Pipeline {
     result_.constraints = {lower::to_tosa(fold::fold(imported.constraints.checks)),
                            std::move(imported.constraints.ranges)};
     if (frontend.gives == OperatorSet::Aten) {
+      settle_dynamic_quantization(imported.graph, data);
       compile_aten(checked_imported("1-import", std::move(imported.graph)), imported.signature,
                    data);
     } else {
@@ -118,6 +120,16 @@ class Pipeline {
     result_.notes.push_back(
         fmt::format("Only model.pte is quantized. For a {0} to ship, give a quantized {0} file.",
                     frontend.extension));
+  }
+
+  void settle_dynamic_quantization(ir::Graph& graph, const UserData& data) {
+    if (!aten::has_dynamic_quantization(graph)) return;
+    using enum aten::DynamicRounding;
+    const bool has_kernels = options_.target.kind->runtime == Runtime::Paddock;
+    const bool quantizes = asks_to_quantize(options_.quantize, data);
+    graph = aten::with_dynamic_layers(graph, quantizes ? None : has_kernels ? Kernel : Formula);
+    if (quantizes)
+      result_.notes.emplace_back("Calibrated scales replace the model's dynamic ones.");
   }
 
   void compile_aten(ir::Graph graph, const Signature& signature, const UserData& data) {

@@ -129,7 +129,10 @@
   X(Nms, nms)                                                            \
   X(ScatterReduce, scatter_reduce) \
   X(Fourier, fourier)                                                    \
-  X(FourierFloat, fourier_float)
+  X(FourierFloat, fourier_float) \
+  X(FakeQuantize, fake_quantize)                                         \
+  X(DynamicLinear, dynamic_linear)                                       \
+  X(DynamicLinearInt4, dynamic_linear_int4)
 
 namespace paddock::runtime {
 

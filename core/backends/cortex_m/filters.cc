@@ -86,6 +86,21 @@ PackedFilters pack_integer_filters(const Narrowed& narrowed, const Window& windo
                            : pack_groups<std::int64_t>(narrowed, window);
 }
 
+Bytes as_int4_filters(ByteView weights, std::int64_t blocks) {
+  constexpr std::int64_t kHalf = kGroupFilters / 2;
+  Bytes bytes;
+  for (; !weights.empty(); weights = weights.subspan(blocks * kGroupFilters * kBlockWeights)) {
+    for (std::int64_t filter = 0; filter < kHalf; ++filter) {
+      for (std::int64_t block = 0; block < blocks; ++block) {
+        const ByteView low = weights.subspan((block * kGroupFilters + filter) * kBlockWeights);
+        for (std::int64_t i = 0; i < kBlockWeights; ++i)
+          bytes.push_back((low[i] & std::byte{0xF}) | low[kHalf * kBlockWeights + i] << 4);
+      }
+    }
+  }
+  return bytes;
+}
+
 PackedFilters pack_float_filters(ir::Value convolution, const Window& window) {
   const std::span given = convolution.operand(2).constant()->as<float>();
   const std::int64_t depth = convolution.operand(1).type().elements() / window.filters;

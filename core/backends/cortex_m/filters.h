@@ -19,6 +19,8 @@ std::vector<std::int8_t> patch_weights(ir::Value node, const Window& window, std
 using PackedFilters = std::array<Operand, 2>;
 
 PackedFilters pack_integer_filters(const Narrowed& narrowed, const Window& window);
+// From groups of int8 filters, each of this many blocks, to groups of int4 filters.
+Bytes as_int4_filters(ByteView weights, std::int64_t blocks);
 PackedFilters pack_float_filters(ir::Value convolution, const Window& window);
 
 }  // namespace paddock::cortex_m

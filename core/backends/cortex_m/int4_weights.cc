@@ -13,28 +13,11 @@
 namespace paddock::cortex_m {
 namespace {
 
-using runtime::kBlockWeights;
 using runtime::Kernel;
 using runtime::kGroupFilters;
 
 // Fewer would not repay the slower kernel.
 constexpr std::int64_t kFewestInt4Weights = 64;
-
-// From the groups of int8 filters to those of int4 filters.
-Bytes paired(ByteView weights, std::int64_t blocks) {
-  constexpr std::int64_t kHalf = kGroupFilters / 2;
-  Bytes bytes;
-  for (; !weights.empty(); weights = weights.subspan(blocks * kGroupFilters * kBlockWeights)) {
-    for (std::int64_t filter = 0; filter < kHalf; ++filter) {
-      for (std::int64_t block = 0; block < blocks; ++block) {
-        const ByteView low = weights.subspan((block * kGroupFilters + filter) * kBlockWeights);
-        for (std::int64_t i = 0; i < kBlockWeights; ++i)
-          bytes.push_back((low[i] & std::byte{0xF}) | low[kHalf * kBlockWeights + i] << 4);
-      }
-    }
-  }
-  return bytes;
-}
 
 Kernel int4_kernel_for(const Narrowed& narrowed, const Window& window) {
   const bool twice = narrowed.rescale.double_round;
@@ -60,7 +43,7 @@ std::optional<Task> int4_task(ir::Value node, const Fusion& fusion,
   Task task{.kernel = int4_kernel_for(*narrowed, *window),
             .principal = sums,
             .operands = {{.value = window->source},
-                         {.data = paired(weights.data, window->patch_blocks())},
+                         {.data = as_int4_filters(weights.data, window->patch_blocks())},
                          std::move(groups)}};
   runtime::Convolution convolution = convolution_of(*window, ir::size_of(node.dtype()));
   convolution.row.narrowing = narrowed->narrowing;

@@ -60,6 +60,7 @@ Task reference_task(ir::Value node) {
 }
 
 Task task_for(ir::Value node, const Fusion& fusion) {
+  if (std::optional<Task> task = match_dynamic(node, fusion)) return *std::move(task);
   if (std::optional<Task> task = match_selection(node, fusion)) return *std::move(task);
   // These two can be exact too.
   if (std::optional<Task> task = match_fourier(node, fusion)) return *std::move(task);

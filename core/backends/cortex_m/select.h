@@ -26,6 +26,7 @@ std::vector<Selection> select_untuned_tasks(const ir::Graph& graph);
 std::optional<Task> match_convolution(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_int4_weights(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_scaled_weights(ir::Value node, const Fusion& fusion);
+std::optional<Task> match_dynamic(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_matmul(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_lookup(ir::Value node, const Fusion& fusion);
 std::optional<Task> match_binary(ir::Value node, const Fusion& fusion);

@@ -106,7 +106,9 @@ ir::Tensor Archive::load(const Export& program, const std::string& key) {
   const auto& [entry, meta, pickled] = found->second;
   if (pickled) {
     throw unsupported("the tensor {} is stored as a pickle, which Paddock never loads", key)
-        .remedy("Replace tensor subclasses with plain tensors before exporting.");
+        .remedy(
+            "Replace tensor subclasses with plain tensors before exporting. After torchao's "
+            "quantize_, call torchao.utils.unwrap_tensor_subclass(model).");
   }
   if (!meta.dtype) throw unsupported("the tensor {} has a dtype that Paddock lacks", key);
 

@@ -49,7 +49,12 @@ class Importer {
         interpreter_.bind(input.name, stored_tensor(input.stored));
       }
     }
-    interpreter_.run();
+    try {
+      interpreter_.run();
+    } catch (const std::out_of_range&) {
+      if (context_.refusals.empty()) throw;
+    }
+    context_.refusals.throw_one_or_all("docs/operators.md");
     add_outputs();
   }
 

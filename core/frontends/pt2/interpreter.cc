@@ -82,6 +82,7 @@ Object Interpreter::resolve(const Argument& argument) {
 }
 
 void Interpreter::run() {
+  context_.visited.insert(&source_);
   for (const ExportedNode& node : source_.nodes) {
     const ir::OriginScope scope(context_.graph, node.origin);
     first_new_node_ = context_.graph.size();
@@ -89,7 +90,7 @@ void Interpreter::run() {
     try {
       execute(node);
     } catch (Error& error) {
-      throw std::move(error).blame_input().at(to_string(node.origin));
+      refuse(node, std::move(error).blame_input().at(to_string(node.origin)));
     }
     for (aten::Assumption& assumption : std::span(context_.assumptions).subspan(assumed_before)) {
       assumption.otherwise += " at " + to_string(node.origin);

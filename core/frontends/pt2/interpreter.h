@@ -13,6 +13,7 @@
 #include "core/frontends/pt2/memory.h"
 #include "core/frontends/pt2/padded_call.h"
 #include "core/frontends/pt2/shapes.h"
+#include "core/frontends/refusals.h"
 #include "core/transforms/decompose/operators.h"
 
 namespace paddock::pt2 {
@@ -27,6 +28,8 @@ struct ImportContext {
   ControlFlow flow{graph, assumptions, most_unrolled};
   std::vector<Count> counts;
   std::vector<std::string> padded_outputs;
+  Refusals refusals;
+  boost::unordered_flat_set<const ExportedGraph*> visited;
 };
 
 class Interpreter {
@@ -47,6 +50,9 @@ class Interpreter {
   void note_uses(const Argument& argument);
   const Binding& lookup(const std::string& name) const;
   void execute(const ExportedNode& node);
+  void refuse(const ExportedNode& node, Error error);
+  bool varies(const Argument& argument);
+  void stand_in(const std::string& name);
   void inline_subgraph(const ExportedNode& node, std::size_t position);
   void bind_results(const ExportedNode& node, const std::vector<Binding>& results);
   aten::Call::Facts facts_of(const ExportedNode& node, std::string_view overload) const;

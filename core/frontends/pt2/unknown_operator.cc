@@ -38,10 +38,14 @@ const char* remedy_for(std::string_view target) {
 
 }  // namespace
 
-Error unknown_operator(std::string_view target) {
+std::string_view short_name(std::string_view target) {
   constexpr std::string_view kPrefix = "torch.ops.";
-  if (target.starts_with(kPrefix)) target.remove_prefix(kPrefix.size());
-  return unsupported("the operator {} is not supported", target).remedy(remedy_for(target));
+  return target.starts_with(kPrefix) ? target.substr(kPrefix.size()) : target;
+}
+
+Error unknown_operator(std::string_view target) {
+  const std::string_view name = short_name(target);
+  return unsupported("the operator {} is not supported", name).remedy(remedy_for(name));
 }
 
 }  // namespace paddock::pt2

@@ -1,3 +1,3 @@
 paddock_library(paddock_custom
-  SOURCES custom.cc fourier.cc selection.cc signal.cc
-  USES paddock_ir)
+  SOURCES custom.cc dynamic.cc fourier.cc selection.cc signal.cc
+  USES paddock_tosa)

@@ -1,3 +1,3 @@
 paddock_library(paddock_split
   SOURCES chain.cc footprint.cc network.cc prices.cc search.cc stage.cc validate.cc workspace.cc
-  USES paddock_memory paddock_tosa)
+  USES paddock_custom paddock_memory paddock_tosa)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ir/custom/dynamic.h"
 #include "core/ir/tosa/ops.h"
 
 namespace paddock::split {
@@ -127,6 +128,9 @@ bool Footprint::describe(ir::Value node, std::size_t index) {
     follow_all();
     // The order in which floats are summed may depend on the axes inside the reduced one.
     if (node.dtype() == ir::Dtype::Float32) uncut_from_ = node.attributes().integer("axis");
+  } else if (node.is(custom::kFakeQuantize)) {
+    follow_all();
+    uncut_from_ = 1;
   } else if (node.is(tosa::kArgmax)) {
     const auto dropped = static_cast<std::size_t>(node.attributes().integer("axis"));
     for (std::size_t axis = 0; axis < node.shape().size(); ++axis) {

@@ -116,4 +116,37 @@ PADDOCK_INLINE auto dot_products(const Input* patch, std::int32_t patch_pitch,
       .template multiply<kBlocks>(depth);
 }
 
+// Int4 weights stay in the high halves of their bytes, and the sums shift down instead.
+inline constexpr std::int32_t kSurplusBits = 4;
+
+// The sums of two int4 filters at kPixels pixels. Moves `weights` on to the next two.
+template <typename Sum, std::int32_t kPixels, typename Input>
+PADDOCK_INLINE auto pair_sums(const Input* patch, std::int32_t patch_pitch,
+                              const std::int8_t*& weights, std::uint32_t blocks) {
+  std::array<std::array<Sum, 2>, kPixels> sums = {};
+  std::array<const Input*, kPixels> patches;
+  PADDOCK_UNROLL
+  for (std::int32_t pixel = 0; pixel < kPixels; ++pixel) {
+    patches[pixel] = skip_bytes(patch, pixel * patch_pitch);
+  }
+  assume(blocks > 0);
+  PADDOCK_NO_UNROLL
+  for (; blocks > 0; --blocks) {
+    PADDOCK_UNROLL
+    for (std::int32_t at = 0; at < kBlockWeights; at += kFactors<Sum>) {
+      const auto [low, high] = load_nibbles<Sum>(weights);
+      weights += kFactors<Sum>;
+      if constexpr (!kHasHelium) pin(weights);
+      PADDOCK_UNROLL
+      for (std::int32_t pixel = 0; pixel < kPixels; ++pixel) {
+        const auto x = load_factors<Sum>(patches[pixel]);
+        patches[pixel] += kFactors<Sum>;
+        if constexpr (!kHasHelium) pin(patches[pixel]);
+        sums[pixel] = {dot(sums[pixel][0], x, low), dot(sums[pixel][1], x, high)};
+      }
+    }
+  }
+  return sums;
+}
+
 }  // namespace paddock::runtime::simd

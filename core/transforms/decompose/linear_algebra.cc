@@ -108,7 +108,7 @@ constexpr std::array kLinearAlgebraTable{
              [](Call& c) { return affine(left(c), right(c), c.optional_tensor("bias")); }},
     Operator{"bilinear", bilinear},
     Operator{"_trilinear", trilinear},
-    Operator{"matmul linalg_matmul mm bmm mv dot vdot",
+    Operator{"matmul linalg_matmul mm bmm mv dot vdot _int_mm",
              [](Call& c) { return matmul(left(c), right(c)); }},
     Operator{"addmm addmv baddbmm", add_product},
     Operator{"outer ger", [](Call& c) { return unsqueeze(left(c), 1) * right(c); }},

@@ -48,7 +48,7 @@ std::span<const Family* const> all_families() {
       &kConvolutions,  &kLinearAlgebra, &kRecurrent,     &kPooling,   &kResizing,   &kNormalization,
       &kActivations,   &kArithmetic,    &kMathFunctions, &kLogic,     &kReductions, &kViews,
       &kRearrangement, &kIndexing,      &kScattering,    &kSelection, &kSampling,   &kCreation,
-      &kConversions,   &kQuantization,  &kScalars, &kComplexNumbers, &kFourierTransforms};
+      &kConversions,   &kQuantization,  &kBlockQuantization, &kScalars, &kComplexNumbers, &kFourierTransforms};
   return kFamilies;
 }
 
@@ -95,8 +95,9 @@ std::string operator_manual() {
 
 These are the operators that an export may contain. Each name covers all overloads, and the
 in-place (`add_`), `out=` and copying (`view_copy`) forms. Names without a namespace are ATen's.
-Any other operator, and any argument that Paddock would have to ignore, is refused by name, with
-its module and source line. [Models](reference/models.md) has the rules for dtypes and shapes.
+Any other operator, and any argument that Paddock would have to ignore, is refused. One message lists
+them all, with their modules and source lines. [Models](reference/models.md) has the rules for
+dtypes and shapes.
 )";
   for (const Family* family : all_families()) {
     std::vector<std::string_view> names;

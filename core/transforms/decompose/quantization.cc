@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <array>
 
 #include "core/ir/verify.h"
 #include "core/support/error.h"
+#include "core/transforms/decompose/block_quantization.h"
 #include "core/transforms/decompose/operators.h"
 #include "core/transforms/lower/constants.h"
 
@@ -56,12 +58,21 @@ ir::Type quantized_type(Call& c, const Shape& shape) {
 
 Value quantize_self(Call& c) { return quantize(c.self(), quantized_type(c, c.self().shape())); }
 
+bool has_computed_steps(Call& c) {
+  return std::ranges::any_of(std::array{c.name_at(1), c.name_at(2)}, [&](std::string_view name) {
+    const auto* tensor = c.get(name).as<Value>();
+    return tensor != nullptr && !lower::is_constant_expression(*tensor);
+  });
+}
+
 Object quantize_call(Call& c) {
+  if (has_computed_steps(c)) return quantize_by_tensors(c);
   const Value stored = quantize_self(c);
   return stated_dtype(c) == Dtype::Uint8 ? widen(stored) + kUint8Offset : stored;
 }
 
 Object dequantize_call(Call& c) {
+  if (has_computed_steps(c)) return dequantize_by_tensors(c);
   const auto* given = c.get(c.name_at(0)).as<Value>();
   ensure(given != nullptr && is_integer(given->dtype()), "the argument is not an integer tensor");
   ir::Type type = quantized_type(c, given->shape());
@@ -79,41 +90,7 @@ Object dequantize_call(Call& c) {
   return dequantize(retype(stored, type));
 }
 
-// (codes - zero points) * scales, with one of each of those for every block. Weights become floats
-// at once, in which a back end finds the blocks again (core/eval/block_scales.h).
-Value dequantize_blocks(Call& c, const Ints& block, std::string_view scales,
-                        std::string_view zero_points) {
-  const Value codes = c.tensor(c.name_at(0), Dtype::Float32);
-  Shape split;
-  Shape one_for_each;
-  for (std::int64_t axis = 0; axis < codes.rank(); ++axis) {
-    if (std::ssize(block) != codes.rank() || block[axis] < 1 || codes.dim(axis) % block[axis] != 0)
-      throw bad_input("blocks of {} do not tile {}", ir::to_string(block), to_string(codes.type()));
-    split.insert(split.end(), {codes.dim(axis) / block[axis], block[axis]});
-    one_for_each.insert(one_for_each.end(), {codes.dim(axis) / block[axis], 1});
-  }
-  const auto by_block = [&](std::string_view name) {
-    return view(c.tensor(name, Dtype::Float32), one_for_each);
-  };
-  Value steps = view(codes, split);
-  if (c.has(zero_points)) steps = steps - by_block(zero_points);
-  c.ignore({"quant_min", "quant_max", "dtype", "input_dtype", "output_dtype"});
-  const Value reals = view(steps * by_block(scales), codes.shape());
-  return lower::is_constant_expression(reals) ? c.graph().constant(lower::evaluate(reals)) : reals;
-}
-
-Object dequantize_groups(Call& c) {
-  const Value codes = c.self();
-  Ints block(std::max<std::int64_t>(codes.rank(), 1), 1);
-  block.back() = std::min(c.integer("group_size", 128), codes.dim(-1));
-  return dequantize_blocks(c, block, "scales", "zero_points");
-}
-
 constexpr std::array kQuantizationTable{
-    Operator{
-        "torchao.dequantize_affine",
-        [](Call& c) { return dequantize_blocks(c, c.ints("block_size"), "scale", "zero_point"); }},
-    Operator{"quantized_decomposed.dequantize_per_channel_group", dequantize_groups},
     Operator{"quantized_decomposed.quantize_per_tensor quantized_decomposed.quantize_per_channel",
              quantize_call},
     Operator{

@@ -67,7 +67,8 @@ class Lowering final : public Forms {
       const bool is_small = codes.dtype() == Dtype::Int8 && type.dtype == Dtype::Int8;
       if (is_small || !is_precise || (is_calibrated() && suits_table(known, type))) {
         const bool is_smooth = is_calibrated() && !known.has_steps;
-        return (is_smooth ? look_up_smooth : look_up)({node, known.argument}, codes, type);
+        return (is_smooth ? look_up_smooth : look_up)({node, known.argument, is_calibrated()},
+                                                      codes, type);
       }
     }
     return is_precise ? requantize(*known.fixed, type) : Value{};

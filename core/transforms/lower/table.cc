@@ -16,11 +16,31 @@ using ir::Dtype;
 using ir::Tensor;
 using ir::Value;
 
+// A NaN near a finite value becomes the nearest such value.
+std::vector<double> with_wider_domain(const std::vector<double>& values) {
+  constexpr std::int64_t kReach = 8;
+  const auto is_defined = [&](std::int64_t at) {
+    return at >= 0 && at < std::ssize(values) && !std::isnan(values[at]);
+  };
+  std::vector<double> wider = values;
+  for (std::int64_t at = 0; at < std::ssize(values); ++at) {
+    for (std::int64_t distance = 1; distance <= kReach && !is_defined(at); ++distance) {
+      const std::int64_t edge = is_defined(at - distance) ? at - distance : at + distance;
+      if (!is_defined(edge)) continue;
+      if (std::isfinite(values[edge])) wider[at] = values[edge];
+      break;
+    }
+  }
+  return wider;
+}
+
 // The function's value at these codes of its argument.
 std::vector<double> sample(const PointwiseFunction& function, const ir::Ints& codes) {
   const Value stored = function.argument.operand(0);
   const Tensor points = Tensor::from_ints(stored.dtype(), {std::ssize(codes)}, codes);
-  return evaluate_at(function.result, stored, points).reals();
+  const std::vector<double> values = evaluate_at(function.result, stored, points).reals();
+  const bool has_every_code = codes[1] - codes[0] == 1;
+  return function.forgives_rounding && has_every_code ? with_wider_domain(values) : values;
 }
 
 // Lowest first, and ending in the highest.

@@ -14,6 +14,9 @@ inline constexpr std::int64_t kKnots = 513;
 struct PointwiseFunction {
   ir::Value result;    // Computed from `argument` and uniform constants alone.
   ir::Value argument;  // The dequantization of an int8 or int16 tensor.
+  // Whether codes just outside its domain take the value at the edge, since rounding put them
+  // there.
+  bool forgives_rounding = false;
 };
 
 // `codes` is the argument's stored tensor, lowered. The result has the `quantized` type. For int8

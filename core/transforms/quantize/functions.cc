@@ -96,6 +96,20 @@ std::vector<Interval> values_on_each(ir::Value table, ir::Value argument,
   return values;
 }
 
+bool is_unbounded_quotient(ir::Value table, ir::Value argument) {
+  constexpr int kSteps = 4096;
+  constexpr double kLeastSpike = 16;
+  const auto divides = [&](ir::Value node) {
+    return node.id() > argument.id() && lower::as_power(node).has_value();
+  };
+  if (std::ranges::none_of(ir::ancestors({&table, 1}), divides)) return false;
+  const std::vector<double> results =
+      results_at(table, argument, evenly_over(Interval::around_zero(4), kSteps));
+  const double spike = kLeastSpike * typical_size(results);
+  return std::ranges::any_of(results,
+                             [&](double y) { return std::isfinite(y) && std::abs(y) > spike; });
+}
+
 std::optional<double> logarithm_of_zero(ir::Value node) {
   // Scaling and shifting may follow, as on the way to decibels.
   ir::Value logarithm = node;

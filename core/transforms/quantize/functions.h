@@ -19,6 +19,10 @@ Interval values_on(ir::Value table, ir::Value argument, const Interval& argument
 std::vector<Interval> values_on_each(ir::Value table, ir::Value argument,
                                      const std::vector<Interval>& arguments);
 
+// Whether it divides by something that can come near zero, as 1 / x and tan(x) do. Its results
+// then have no range that samples could show.
+bool is_unbounded_quotient(ir::Value table, ir::Value argument);
+
 // For an operation that takes a logarithm: its result for zero, if that is finite. Real inputs may
 // be silent even if no sample is.
 std::optional<double> logarithm_of_zero(ir::Value node);

@@ -65,6 +65,7 @@ class Planner {
     if (!options.precision && limits_.has_float && !limits_.io) {
       keep_postprocessing_in_float();
       keep_indices_in_float();
+      widen_side_paths();
     }
     for (const ModulePrecision& rule : options.modules) apply(rule);
     keep_floats_between_float_modules();
@@ -157,6 +158,50 @@ class Planner {
       if (const std::optional<std::size_t> source = activations_.storage_of(value))
         plan_.precisions[index] = std::max(plan_.precisions[index], plan_.precisions[*source]);
     }
+  }
+
+  // By activation: whether it lies between inputs and outputs, with no layer or state on either
+  // side.
+  std::vector<bool> find_side_paths() const {
+    const std::size_t count = activations_.size();
+    std::vector<bool> is_after(count);
+    std::vector<bool> is_before(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Activation& activation = activations_[i];
+      is_before[i] = activation.is_state || std::ranges::any_of(activation.operations, is_layer);
+      is_after[i] = is_before[i] || std::ranges::any_of(activation.sources, [&](std::size_t j) {
+                      return static_cast<bool>(is_after[j]);
+                    });
+    }
+    std::vector<bool> is_aside(count);
+    for (std::size_t i = count; i-- > 0;) {
+      is_aside[i] = !is_after[i] && !is_before[i];
+      for (const std::size_t source : activations_[i].sources)
+        is_before[source] = is_before[source] || is_before[i];
+    }
+    return is_aside;
+  }
+
+  // No layer needs int8 there, and samples say little of two kinds of results. Near a pole, one
+  // step of the input is any error in the output. And the few values of an extreme or a mean may
+  // well lie beyond all that were seen, or close to zero.
+  void widen_side_paths() {
+    constexpr std::int64_t kFewValues = 16;
+    const std::vector<bool> is_aside = find_side_paths();
+    auto aside = std::views::iota(std::size_t{0}, activations_.size()) |
+                 std::views::filter([&](std::size_t i) -> bool { return is_aside[i]; });
+    const auto has_spike = [&](std::size_t i) {
+      const Value node = activations_[i].producer;
+      return operations_[node].kind == Kind::Table &&
+             is_unbounded_quotient(node, operations_[node].reads[0]);
+    };
+    const auto is_few = [&](std::size_t i) {
+      return activations_[i].is_output && activations_[i].node.type().elements() <= kFewValues;
+    };
+    const Precision least = std::ranges::any_of(aside, has_spike) ? Precision::Float
+                            : std::ranges::any_of(aside, is_few)  ? Precision::Int16
+                                                                  : Precision::Int8;
+    for (const std::size_t i : aside) raise(activations_, plan_.precisions, i, least);
   }
 
   void fix(std::size_t index, Precision precision) {

@@ -26,25 +26,29 @@ def fingerprint(family: str) -> str:
     return digest.hexdigest()
 
 
-def is_current(family: str) -> bool:
-    stamp = ROOT / family / "fingerprint"
-    return stamp.exists() and stamp.read_text() == fingerprint(family)
+def refresh_exports(root: Path, exporter: str, fingerprints: dict[str, str]) -> None:
+    """Has the module `exporter` write anew each folder of `root` that has another fingerprint."""
+
+    def is_current(name: str) -> bool:
+        stamp = root / name / "fingerprint"
+        return stamp.exists() and stamp.read_text() == fingerprints[name]
+
+    root.mkdir(parents=True, exist_ok=True)
+    with (root / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if stale := [name for name in fingerprints if not is_current(name)]:
+            for name in stale:
+                shutil.rmtree(root / name, ignore_errors=True)
+            # A process of its own, so that the caller neither imports PyTorch nor forks.
+            command = [sys.executable, "-m", exporter, str(root), *stale]
+            search_path = {"PYTHONPATH": os.pathsep.join(sys.path)}
+            subprocess.run(command, env=os.environ | search_path, check=True)
+            for name in stale:
+                (root / name / "fingerprint").write_text(fingerprints[name])
 
 
 def refresh(families: list[str]) -> None:
-    ROOT.mkdir(parents=True, exist_ok=True)
-    with (ROOT / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if stale := [family for family in families if not is_current(family)]:
-            stamps = {family: fingerprint(family) for family in stale}
-            for family in stale:
-                shutil.rmtree(ROOT / family, ignore_errors=True)
-            # A process of its own, so that the caller neither imports PyTorch nor forks.
-            command = [sys.executable, "-m", "table.export", str(ROOT), *stale]
-            search_path = {"PYTHONPATH": os.pathsep.join(sys.path)}
-            subprocess.run(command, env=os.environ | search_path, check=True)
-            for family, stamp in stamps.items():
-                (ROOT / family / "fingerprint").write_text(stamp)
+    refresh_exports(ROOT, "table.export", {family: fingerprint(family) for family in families})
 
 
 def saved_cases() -> list[SavedCase]:

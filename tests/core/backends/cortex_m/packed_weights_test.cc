@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/ir/custom/dynamic.h"
 #include "tests/core/backends/cortex_m/kernel_cases.h"
 #include "tests/core/backends/cortex_m/on_target.h"
 
@@ -44,6 +45,41 @@ Value float_layer(Cases& cases) {
   const Value bias = cases.constant({cases.one_in(5) ? 1 : filters}, Dtype::Float32);
   if (!cases.one_in(5)) return tosa::conv2d(x, weights, bias, conv);
   return tosa::transpose_conv2d(x, weights, bias, {.stride = {cases.between(1, 2), 1}});
+}
+
+Value fake_quantized(Cases& cases, const ir::Shape& rows) {
+  const auto min = static_cast<std::int32_t>(cases.one_of({-128, -128, -127, 0}));
+  runtime::DynamicScheme scheme{.mapping = static_cast<runtime::RangeMapping>(cases.between(0, 4)),
+                                .min = min,
+                                .max = min == 0 ? 255 : 127,
+                                .epsilon = cases.one_in(4) ? 0.5F : 1e-7F,
+                                .rounds_last = cases.one_in(2) ? 1 : 0};
+  if (is_symmetric(scheme.mapping) && min == 0) scheme.zero_point = 128;
+  const Value x = cases.input(rows, Dtype::Float32);
+  return custom::fake_quantize(cases.one_in(4) ? tosa::clamp(x, 0, cases.one_in(4) ? 0 : 1e9) : x,
+                               scheme);
+}
+
+TEST(PackedWeights, UnderDynamicQuantization) {
+  check_cases(50, {Kernel::DynamicLinear, Kernel::DynamicLinearInt4}, [](Cases& cases) {
+    const std::int64_t depth = cases.one_of({8, 11, 16, 40, 64, 96});
+    const std::int64_t filters = 256 / depth + cases.between(1, 9);
+    const std::int64_t block = cases.one_of({depth, depth % 32 == 0 ? 32 : depth, 8});
+    const std::int64_t patches = cases.between(1, 7);
+    const Value rows = fake_quantized(
+        cases, cases.one_in(3) ? ir::Shape{1, patches * depth} : ir::Shape{patches, depth});
+    const Value weights = scaled_weights(
+        cases, {filters, 1, 1, depth}, depth % block == 0 ? block : depth, cases.one_of({7, 127}));
+    const Value bias = cases.constant({cases.one_in(5) ? 1 : filters}, Dtype::Float32);
+    const Value sums = tosa::conv2d(tosa::reshape(rows, {1, patches, 1, depth}), weights, bias, {});
+    return cases.one_in(2) ? sums : tosa::clamp(sums, -9, 30);
+  });
+}
+
+TEST(DynamicQuantization, RoundsRowsAsTheHostDoes) {
+  check_cases(30, {Kernel::FakeQuantize}, [](Cases& cases) {
+    return fake_quantized(cases, {cases.between(1, 4), cases.between(1, 70)});
+  });
 }
 
 TEST(PackedWeights, Int4) {

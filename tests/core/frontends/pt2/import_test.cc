@@ -182,6 +182,21 @@ TEST(Import, RefusesUnknownOperatorsAndArgumentsByName) {
                       "argument leak"));
 }
 
+TEST(Import, ListsEveryRefusalInOneMessage) {
+  const Bytes file =
+      B().input("x", {{2}})
+          .node("a", {{2}}, "digamma.default", {{"self", B::tensor("x")}})
+          .node("b", {{2}}, "relu.default", {{"self", B::tensor("a")}, {"leak", B::integer(1)}})
+          .node("c", {{2}}, "tanh.default", {{"self", B::tensor("b")}})
+          .node("d", {{2}}, "digamma.default", {{"self", B::tensor("c")}})
+          .output("d")
+          .build();
+  EXPECT_TRUE(fails_with(ErrorKind::Unsupported,
+                         {"aten.digamma.default at a in head (net.py:1), d in head (net.py:4)",
+                          "aten.relu.default at b in head (net.py:2)", "argument leak"},
+                         [&] { frontend_for(file).import(file, {}); }));
+}
+
 TEST(Import, SaysWhatAFileIsInstead) {
   const Bytes whole = relu_of_even_length().build();
   EXPECT_TRUE(is_refused({}, {"empty", ".pt2, .tflite"}));

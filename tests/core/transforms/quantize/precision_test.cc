@@ -67,6 +67,31 @@ TEST_F(WeakLayer, ATargetWithoutInt16LayersGetsNone) {
             result.summary.float_gain->sqnr_db_without + 10);
 }
 
+class BesideLayers : public FloatGraph {};
+
+// An int8 range needs a code for zero, so one of its ends lies a little beyond the values.
+TEST_F(BesideLayers, AValueThatRoundsOutOfADomainTakesTheResultAtItsEdge) {
+  const Value x = input({41}, [](std::int64_t i, bool) { return static_cast<double>(i) / 20 - 1; });
+  EXPECT_GT(sqnr_db(atan(x * rsqrt((1 - x) * (1 + x))), kInt8), 30);
+}
+
+TEST_F(BesideLayers, AQuotientStaysInFloatThoughNoSampleCameNearItsPole) {
+  limits.has_float = true;
+  const Value x = input({4}, [&](std::int64_t i, bool unseen) {
+    return unseen && i == 0 ? 0.003 : 2 + std::abs(normal());
+  });
+  graph.add_output("scores", dense(relu(dense(input({16, 64}), 64, "first")), 64, "second"));
+  EXPECT_GT(sqnr_db(reciprocal(x)), 30);
+  EXPECT_EQ(std::ranges::count(float_modules(), "first"), 0);
+}
+
+TEST_F(BesideLayers, ALoneValueHasRoomBeyondTheSamples) {
+  limits.has_float = true;
+  const Value x =
+      input({50}, [&](std::int64_t, bool unseen) { return normal() * (unseen ? 2 : 1); });
+  EXPECT_GT(sqnr_db(reduce(kAmax, x, {0})), 40);
+}
+
 class ThreeLayers : public FloatGraph {
  protected:
   const Value y =

@@ -1,0 +1,1 @@
+"""ExecuTorch's own operator tests, taken from its installed wheel and run against Paddock."""
