@@ -93,9 +93,9 @@ class Rewiring {
     for (std::size_t input = 0; input < sources_.size(); ++input) {
       if (keeps_input(input)) continue;
       const std::size_t output = *sources_[input];
-      graph.update_state(state++, as_input(own[model_.graph.outputs()[output].value.id()],
-                                           model_.signature.outputs[output],
-                                           model_.signature.inputs[input]));
+      graph.update_state(
+          state++, as_input(own[model_.graph.outputs()[output].value.id()],
+                            model_.signature.outputs[output], model_.signature.inputs[input]));
     }
     return graph;
   }

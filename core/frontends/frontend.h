@@ -22,7 +22,7 @@ struct ImportOptions {
   // For an input, the output that is to be fed back to it. See fed_back.h.
   std::map<std::string, std::string> states;
   std::int64_t most_unrolled = 0;  // A sequence of more steps is a loop.
-  std::string main_method;  // Empty for the default.
+  std::string main_method;         // Empty for the default.
 };
 
 struct ImportedMethod;

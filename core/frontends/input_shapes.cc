@@ -80,7 +80,8 @@ std::vector<std::optional<ir::Shape>> given_shapes(const std::vector<DeclaredInp
   for (std::size_t i = 0, position = 0; i < inputs.size(); ++i) {
     if (arrays[i] != nullptr) given[i] = shape_of_a_call(arrays[i]->type.shape, inputs[i]);
     const std::string& name = inputs[i].name;
-    for (const std::string& key : {is_state[i] ? name : fmt::format("input_{}", position++), name}) {
+    for (const std::string& key :
+         {is_state[i] ? name : fmt::format("input_{}", position++), name}) {
       if (auto stated = shapes.extract(key)) given[i] = std::move(stated.mapped());
     }
   }

@@ -178,7 +178,8 @@ TracedLoop::Role TracedLoop::role_of(std::size_t slot) const {
   const bool writes_a_row = next.is(aten::kIndexPut) && next.operand(0) == carried &&
                             next.operand(1).type().elements() == 1 &&
                             carried.dim(next.attributes().integer("dim")) == count_;
-  const bool is_only_written = uses_.at(next.id()) == 1 && writes_a_row && uses_.at(carried.id()) == 1;
+  const bool is_only_written =
+      uses_.at(next.id()) == 1 && writes_a_row && uses_.at(carried.id()) == 1;
   return is_only_written ? fill_order(next.operand(1)) : Role::Carried;
 }
 
@@ -199,7 +200,8 @@ TracedLoop::Role TracedLoop::fill_order(Value position) const {
     const auto substitute = [&](Value node) -> std::optional<ir::Tensor> {
       const auto counter = counters_.find(node.id());
       if (counter == counters_.end()) return std::nullopt;
-      return ir::Tensor::from_ints(Dtype::Int32, node.shape(), ir::Ints{counter->second.at(number)});
+      return ir::Tensor::from_ints(Dtype::Int32, node.shape(),
+                                   ir::Ints{counter->second.at(number)});
     };
     const std::int64_t row = lower::evaluate(position, substitute).int_at(0);
     is_forwards &= row == number;
@@ -278,9 +280,8 @@ control::Iteration TracedLoop::iterate(Value number, const Slots& slots, const V
   if (again) roots.push_back(again);
   const Values made = copy(roots, number, slots, carried);
   const auto split = made.begin() + std::ssize(slots);
-  return {{made.begin(), split},
-          {split, split + std::ssize(collected)},
-          again ? made.back() : Value{}};
+  return {
+      {made.begin(), split}, {split, split + std::ssize(collected)}, again ? made.back() : Value{}};
 }
 
 Values TracedLoop::unroll(const Slots& slots, const Values& collected) const {

@@ -165,7 +165,7 @@ class Pipeline {
     const lower::Options lowering{.calibrated = calibrated,
                                   .accumulator_bits = limits.accumulator_bits,
                                   .prefers_tosa = options_.target.kind->runtime != Runtime::Paddock,
-.has_fourier_kernels = limits.has_fourier_kernels,
+                                  .has_fourier_kernels = limits.has_fourier_kernels,
                                   .has_int16_layers = limits.has_int16_layers};
 
     FallbackSet fallback;

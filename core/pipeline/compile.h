@@ -35,7 +35,7 @@ struct CompileOptions {
   // Fixes dynamic dimensions. Keys are argument names or input_0, input_1, ...
   std::map<std::string, ir::Shape> shapes;
   std::map<std::string, std::string> states;  // For an input, the output that is fed back to it.
-  std::string main_method;  // Empty for the default.
+  std::string main_method;                    // Empty for the default.
   // For a method beside the main one, which need not have an input or output that `io` changes.
   bool tolerates_float_io = false;
   quantize::Options quantize;

@@ -49,8 +49,8 @@ struct Fourier {
   std::int32_t weights = 0;     // Of each band in turn. For fixed-point powers, their roots.
 
   // Where the integers have these. They start with the radix of each pass, and a zero.
-  std::int32_t bands = 0;  // The first bin and the width of each. 0 if floats are not summed.
-  std::int32_t roots = 0;  // Of x, and then of 2x.
+  std::int32_t bands = 0;       // The first bin and the width of each. 0 if floats are not summed.
+  std::int32_t roots = 0;       // Of x, and then of 2x.
   std::int32_t logarithms = 0;  // 0 for a result that is no logarithm.
 
   // A fixed-point sum is shifted right and saturates,

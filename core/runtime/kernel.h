@@ -110,26 +110,26 @@
   X(Jump, jump)                                                          \
   X(Loop, loop)                                                          \
   X(Repeat, repeat)                                                      \
-  X(Collect, collect) \
-  X(SignalWindow, signal_window) \
-  X(SignalHeadroom, signal_headroom) \
-  X(SignalScaleUp, signal_scale_up) \
-  X(SignalRfftInt16, signal_rfft_int16) \
-  X(SignalRfftInt32, signal_rfft_int32) \
-  X(SignalIrfftInt16, signal_irfft_int16) \
-  X(SignalIrfftInt32, signal_irfft_int32) \
-  X(SignalEnergy, signal_energy) \
-  X(SignalFilterBank, signal_filter_bank) \
-  X(SignalSquareRoot, signal_square_root) \
-  X(SignalNoiseEstimate, signal_noise_estimate) \
-  X(SignalSubtraction, signal_subtraction) \
-  X(SignalGainControl, signal_gain_control) \
-  X(SignalLogarithm, signal_logarithm) \
+  X(Collect, collect)                                                    \
+  X(SignalWindow, signal_window)                                         \
+  X(SignalHeadroom, signal_headroom)                                     \
+  X(SignalScaleUp, signal_scale_up)                                      \
+  X(SignalRfftInt16, signal_rfft_int16)                                  \
+  X(SignalRfftInt32, signal_rfft_int32)                                  \
+  X(SignalIrfftInt16, signal_irfft_int16)                                \
+  X(SignalIrfftInt32, signal_irfft_int32)                                \
+  X(SignalEnergy, signal_energy)                                         \
+  X(SignalFilterBank, signal_filter_bank)                                \
+  X(SignalSquareRoot, signal_square_root)                                \
+  X(SignalNoiseEstimate, signal_noise_estimate)                          \
+  X(SignalSubtraction, signal_subtraction)                               \
+  X(SignalGainControl, signal_gain_control)                              \
+  X(SignalLogarithm, signal_logarithm)                                   \
   X(TopK, top_k)                                                         \
   X(Nms, nms)                                                            \
-  X(ScatterReduce, scatter_reduce) \
+  X(ScatterReduce, scatter_reduce)                                       \
   X(Fourier, fourier)                                                    \
-  X(FourierFloat, fourier_float) \
+  X(FourierFloat, fourier_float)                                         \
   X(FakeQuantize, fake_quantize)                                         \
   X(DynamicLinear, dynamic_linear)                                       \
   X(DynamicLinearInt4, dynamic_linear_int4)

@@ -34,8 +34,9 @@ TEST(Headline, ListsEachCheckWithItsData) {
 }
 
 TEST(Headline, SaysThatABudgetHoldsForOnePathAlone) {
-  const std::string run = "execution { driver: 'qemu' calls: 1 }  output_check { passed: true }"
-                          "profile { layers { runs: 1 } layers { runs: 0 } }";
+  const std::string run =
+      "execution { driver: 'qemu' calls: 1 }  output_check { passed: true }"
+      "profile { layers { runs: 1 } layers { runs: 0 } }";
   EXPECT_EQ(verdict_on(run + "budgets { name: 'slow' }").status(), v1::Verdict::PASSED);
   EXPECT_EQ(verdict_on(run + "budgets { name: 'cycles' }").headline(),
             "PASS (with caveats): ran on QEMU, outputs checked; timed on one path");

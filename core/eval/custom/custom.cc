@@ -9,7 +9,8 @@
 namespace paddock::eval {
 
 ir::Tensor evaluate_custom(ir::Value node, std::span<const ir::Tensor> operands) {
-  for (const CustomFamily family : {evaluate_dynamic, evaluate_fourier, evaluate_selection, evaluate_signal}) {
+  for (const CustomFamily family :
+       {evaluate_dynamic, evaluate_fourier, evaluate_selection, evaluate_signal}) {
     if (std::optional<ir::Tensor> result = family(node, operands)) return *std::move(result);
   }
   throw internal_error("the host cannot evaluate {}", node.op().name);

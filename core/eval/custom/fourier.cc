@@ -59,7 +59,8 @@ std::optional<ir::Tensor> evaluate_fourier(ir::Value node, std::span<const ir::T
   if (!custom::is_fourier(node)) return std::nullopt;
   if (node.type().elements() == 0) return ir::Tensor(node.dtype(), node.shape(), {});
   if (!is_float(node.dtype()))
-    return tensor_of(node.dtype(), node.shape(), run_fourier_kernel<std::int32_t>(node, operands[0]));
+    return tensor_of(node.dtype(), node.shape(),
+                     run_fourier_kernel<std::int32_t>(node, operands[0]));
   std::vector<float> result = run_fourier_kernel<float>(node, operands[0]);
   if (custom::takes_logarithm(node)) {
     const auto offset = static_cast<float>(node.attributes().real("offset"));
@@ -85,11 +86,10 @@ std::vector<float> fourier_error_bounds(ir::Value node, const ir::Tensor& operan
     const float size = has_logarithms ? std::exp(bounds[i]) : std::abs(bounds[i]);
     const float of_bin = kOneRounding * std::sqrt(terms) * sums[i / per_frame];
     const float gain = gains[i % gains.size()];
-    const float error =
-        of_bin * (has_squares ? 2 * std::sqrt(size * gain) + gain * of_bin : gain) +
-        kOneRounding * terms / 2 * size;
-    bounds[i] = has_logarithms ? std::log1p(error / size) + 4 * kOneRounding * std::abs(bounds[i])
-                               : error;
+    const float error = of_bin * (has_squares ? 2 * std::sqrt(size * gain) + gain * of_bin : gain) +
+                        kOneRounding * terms / 2 * size;
+    bounds[i] =
+        has_logarithms ? std::log1p(error / size) + 4 * kOneRounding * std::abs(bounds[i]) : error;
   }
   return bounds;
 }

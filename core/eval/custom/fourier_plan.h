@@ -13,7 +13,7 @@ struct FourierPlan {
   runtime::Fourier parameters;
   ir::Tensor factors;  // Of the result's dtype.
   std::vector<std::int32_t> integers;
-  double step = 1;  // The real value of one step of an integer result.
+  double step = 1;   // The real value of one step of an integer result.
   double bound = 0;  // Of such a result, in steps.
 };
 

@@ -115,7 +115,8 @@ class LoopNode {
   Value bound(std::size_t input, bool must_be_known) {
     if (!n_.has(input)) return {};
     const Value x = n_.operand(input).numbers();
-    return must_be_known && n_.settings().can_fix(x, true) ? n_.graph().constant(n_.known(input)) : x;
+    return must_be_known && n_.settings().can_fix(x, true) ? n_.graph().constant(n_.known(input))
+                                                           : x;
   }
 
   Bindings run_body(Value number, const Bindings& carried) {

@@ -10,7 +10,8 @@ namespace paddock::pt2 {
 
 void see_as_pairs(TensorMeta& meta) {
   const auto double_it = [](Extent& extent) {
-    if (extent.traced) extent.traced = 2 * std::clamp(*extent.traced, -INT64_MAX / 2, INT64_MAX / 2);
+    if (extent.traced)
+      extent.traced = 2 * std::clamp(*extent.traced, -INT64_MAX / 2, INT64_MAX / 2);
     if (!extent.expression.empty()) extent.expression = fmt::format("2*({})", extent.expression);
   };
   std::ranges::for_each(meta.strides, double_it);

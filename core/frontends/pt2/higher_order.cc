@@ -35,7 +35,8 @@ class ControlNode {
     std::array<BindingList, 2> outputs;
     std::set<std::size_t> written;
     for (const std::size_t side : {0, 1}) {
-      context_.flow.side(condition, side == 0, [&] { outputs[side] = run(1 + side, copies[side]); });
+      context_.flow.side(condition, side == 0,
+                         [&] { outputs[side] = run(1 + side, copies[side]); });
       written.merge(written_among(copies[side]));
     }
     const auto results_of = [&](std::size_t side) {

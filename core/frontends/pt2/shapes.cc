@@ -47,7 +47,8 @@ Sizes::Sizes(const Export& program, const ImportOptions& options) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (is_state[i] != of_states) continue;
       const TensorMeta& meta = meta_of(program.graph, inputs[i].name);
-      const std::optional<ir::Shape> shape = given[i] || !of_states ? given[i] : values_of(meta.sizes);
+      const std::optional<ir::Shape> shape =
+          given[i] || !of_states ? given[i] : values_of(meta.sizes);
       input_shapes_[i] = shape ? *shape : static_shape(inputs[i]);
       bind(inputs[i].name, meta, input_shapes_[i]);
     }

@@ -37,7 +37,8 @@ DetectionOptions read_options(const fb::Operator& table) {
       .by_class = given.number("use_regular_nms") != 0,
       .least_score = static_cast<float>(given.number("nms_score_threshold")),
       .most_overlap = static_cast<float>(given.number("nms_iou_threshold")),
-      .scales = {given.number("y_scale"), given.number("x_scale"), given.number("h_scale"), given.number("w_scale")}};
+      .scales = {given.number("y_scale"), given.number("x_scale"), given.number("h_scale"),
+                 given.number("w_scale")}};
   if (options.detections < 1 || options.detections > kMostDetections)
     throw unsupported("max_detections must be from 1 to {}", kMostDetections);
   if (!options.by_class && std::min(count("max_classes_per_detection"), options.classes) != 1)

@@ -33,7 +33,10 @@ Error unknown_operator(std::string_view name) {
 }  // namespace
 
 Interpreter::Interpreter(File& file, ir::Graph& graph, std::int64_t most_unrolled)
-    : file_(file), graph_(graph), main_{file.subgraph(0)}, flow_(graph, assumptions_, most_unrolled) {}
+    : file_(file),
+      graph_(graph),
+      main_{file.subgraph(0)},
+      flow_(graph, assumptions_, most_unrolled) {}
 
 Tensor& Interpreter::tensor(Scope& scope, std::int64_t index) {
   if (const auto known = scope.tensors.find(index); known != scope.tensors.end())

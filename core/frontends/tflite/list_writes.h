@@ -1,5 +1,5 @@
-// The converter writes an item of a TensorList by joining the rows before it, the item, and the rows
-// after it. Those slices have shapes that depend on the data, though the whole has not.
+// The converter writes an item of a TensorList by joining the rows before it, the item, and the
+// rows after it. Those slices have shapes that depend on the data, though the whole has not.
 #pragma once
 
 #include <map>

@@ -13,7 +13,8 @@ namespace {
 constexpr std::array kFamilies{layer_operators,         arithmetic_operators, activation_operators,
                                shape_operators,         image_operators,      conversion_operators,
                                normalization_operators, reduction_operators,  indexing_operators,
-recurrent_operators, detection_operators, selection_operators, signal_operators, stream_operators, complex_operators};
+                               recurrent_operators,     detection_operators,  selection_operators,
+                               signal_operators,        stream_operators,     complex_operators};
 
 }  // namespace
 
@@ -28,8 +29,8 @@ const Operator* find_operator(std::string_view name) {
 
 std::string operator_manual() {
   // The interpreter itself keeps the variables, and calls subgraphs.
-  std::vector<std::string_view> names{"ASSIGN_VARIABLE", "CALL_ONCE", "IF", "READ_VARIABLE",
-                                      "VAR_HANDLE", "WHILE"};
+  std::vector<std::string_view> names{"ASSIGN_VARIABLE", "CALL_ONCE",  "IF",
+                                      "READ_VARIABLE",   "VAR_HANDLE", "WHILE"};
   for (const auto family : kFamilies) {
     for (const Operator& op : family()) names.push_back(op.name);
   }

@@ -1,4 +1,6 @@
 // LSTM and SVDF, whose variable tensors carry their state from call to call.
+#include "core/transforms/decompose/recurrent.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,7 +11,6 @@
 #include "core/frontends/tflite/operators.h"
 #include "core/support/error.h"
 #include "core/transforms/decompose/formulas.h"
-#include "core/transforms/decompose/recurrent.h"
 
 namespace paddock::tflite {
 namespace {

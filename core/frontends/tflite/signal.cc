@@ -59,7 +59,8 @@ Value energy(const Node& n) {
   const CustomOptions options(n.table());
   const std::int64_t end = options.integer("end_index", 1, std::min(bins, x.dim(0) / 2));
   const std::int64_t start = options.integer("start_index", 0, end - 1);
-  return pad(custom::signal_energy(narrow(x, 0, 2 * start, 2 * (end - start))), 0, start, bins - end);
+  return pad(custom::signal_energy(narrow(x, 0, 2 * start, 2 * (end - start))), 0, start,
+             bins - end);
 }
 
 // The file lists the runs of bins between the channels' peaks. A channel falls over one run, by the

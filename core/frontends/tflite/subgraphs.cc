@@ -33,7 +33,8 @@ Interpreter::Arguments Interpreter::arguments_of(Scope& scope, const Ints& indic
 
 void Interpreter::receive(Scope& scope, const Ints& indices, const Arguments& arguments) {
   if (indices.size() != arguments.size())
-    throw bad_input("a subgraph has {} tensors where it needs {}", indices.size(), arguments.size());
+    throw bad_input("a subgraph has {} tensors where it needs {}", indices.size(),
+                    arguments.size());
   for (std::size_t i = 0; i < indices.size(); ++i) {
     const auto& [value, data, handle] = arguments[i];
     if (handle) {

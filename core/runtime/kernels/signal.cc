@@ -15,8 +15,10 @@ namespace {
 
 }  // namespace
 
-#define PADDOCK_SIGNAL_KERNEL(name) \
-  Status signal_##name##_kernel(const Operands& operands) { return run_routine(signal::name, operands); }
+#define PADDOCK_SIGNAL_KERNEL(name)                         \
+  Status signal_##name##_kernel(const Operands& operands) { \
+    return run_routine(signal::name, operands);             \
+  }
 
 PADDOCK_SIGNAL_KERNEL(window)
 PADDOCK_SIGNAL_KERNEL(headroom)

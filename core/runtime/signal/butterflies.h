@@ -76,7 +76,8 @@ PADDOCK_INLINE std::array<C, kRadix> butterfly(std::array<C, kRadix> x,
 }
 
 // A real transform is a complex one of half the length, whose even samples are the real parts. This
-// goes between the two spectra, for a bin and its mirror image. The image wins if they are the same.
+// goes between the two spectra, for a bin and its mirror image. The image wins if they are the
+// same.
 template <bool kIsInverse, typename C>
 PADDOCK_INLINE std::array<C, 2> untangled(C bin, C image, C twiddle) {
   const C a = divided(bin, 2);

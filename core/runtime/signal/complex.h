@@ -1,5 +1,5 @@
-// Complex numbers in Q15 and Q31: one at a time, packed in a word for the DSP extension, and four to
-// a Helium vector. Products round halves up, and everything wraps.
+// Complex numbers in Q15 and Q31: one at a time, packed in a word for the DSP extension, and four
+// to a Helium vector. Products round halves up, and everything wraps.
 #pragma once
 
 #include <array>

@@ -1,5 +1,5 @@
-// What becomes of each channel of a filter bank. The formulas have no branches, so that the compiler
-// can also run them on a Word of its own, which spells them as calls of portable kernels.
+// What becomes of each channel of a filter bank. The formulas have no branches, so that the
+// compiler can also run them on a Word of its own, which spells them as calls of portable kernels.
 #pragma once
 
 #include <bit>
@@ -74,7 +74,8 @@ Word gain_controlled(const GainControl& by, Word x, Word noise, const Table& gai
   return choose(is_below(ratio, 2U << 12), ratio * ratio >> 20, (ratio >> 6) - (1U << 6));
 }
 
-// The logarithms have 16 fraction bits. The table has log2(1 + m) - m at each 128th of a mantissa m.
+// The logarithms have 16 fraction bits. The table has log2(1 + m) - m at each 128th of a mantissa
+// m.
 template <typename Word, typename Table>
 Word scaled_logarithm(const Logarithm& by, Word x, const Table& corrections) {
   constexpr std::uint32_t kLn2 = 45426;

@@ -21,7 +21,8 @@ int32_t largest_magnitude(const int16_t* samples, int32_t count) {
     least = simd::min(least, x);
     most = simd::max(most, x);
   });
-  return simd::fold_lanes(simd::max(most, -least), [](Words a, Words b) { return simd::max(a, b); });
+  return simd::fold_lanes(simd::max(most, -least),
+                          [](Words a, Words b) { return simd::max(a, b); });
 }
 
 // TensorFlow Lite Micro keeps its maximum in an int16. So -32768 makes it forget all that came
@@ -57,7 +58,8 @@ void headroom(const Call& call) {
     const int32_t first = first_remembered(samples, count);
     largest = largest_magnitude(samples + first, count - first);
   }
-  *call.at<int32_t>(1) = largest == 0 ? 0 : std::countl_zero(static_cast<std::uint16_t>(largest)) - 1;
+  *call.at<int32_t>(1) =
+      largest == 0 ? 0 : std::countl_zero(static_cast<std::uint16_t>(largest)) - 1;
 }
 
 void scale_up(const Call& call) {

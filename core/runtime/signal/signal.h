@@ -47,8 +47,8 @@ Routine window;
 // lie apart from the operand.
 struct Fft {
   std::int32_t rows = 1;
-  std::int32_t points = 0;   // Half of the transform's length.
-  std::int32_t samples = 0;  // In a row of the signal. Zeros make up the length.
+  std::int32_t points = 0;                    // Half of the transform's length.
+  std::int32_t samples = 0;                   // In a row of the signal. Zeros make up the length.
   std::array<std::uint8_t, 12> radices = {};  // Of each stage, and then zeros.
 };
 Routine rfft_int16, rfft_int32, irfft_int16, irfft_int32;

@@ -53,7 +53,9 @@ Value squared_magnitude(Value z) {
 
 Value phase_of(Value z) { return atan2(imaginary_part(z), real_part(z)); }
 
-Value from_polar(Value size, Value angle) { return pairs_from(size * cos(angle), size * sin(angle)); }
+Value from_polar(Value size, Value angle) {
+  return pairs_from(size * cos(angle), size * sin(angle));
+}
 
 class Unmarker {
  public:

@@ -45,10 +45,11 @@ std::string without_in_place_mark(std::string_view name) {
 
 std::span<const Family* const> all_families() {
   static constexpr std::array kFamilies{
-      &kConvolutions,  &kLinearAlgebra, &kRecurrent,     &kPooling,   &kResizing,   &kNormalization,
-      &kActivations,   &kArithmetic,    &kMathFunctions, &kLogic,     &kReductions, &kViews,
-      &kRearrangement, &kIndexing,      &kScattering,    &kSelection, &kSampling,   &kCreation,
-      &kConversions,   &kQuantization,  &kBlockQuantization, &kScalars, &kComplexNumbers, &kFourierTransforms};
+      &kConvolutions,      &kLinearAlgebra, &kRecurrent,      &kPooling,          &kResizing,
+      &kNormalization,     &kActivations,   &kArithmetic,     &kMathFunctions,    &kLogic,
+      &kReductions,        &kViews,         &kRearrangement,  &kIndexing,         &kScattering,
+      &kSelection,         &kSampling,      &kCreation,       &kConversions,      &kQuantization,
+      &kBlockQuantization, &kScalars,       &kComplexNumbers, &kFourierTransforms};
   return kFamilies;
 }
 

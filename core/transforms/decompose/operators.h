@@ -48,7 +48,8 @@ struct Family {
 
 extern const Family kArithmetic, kMathFunctions, kActivations, kLogic, kConversions, kCreation,
     kViews, kRearrangement, kIndexing, kReductions, kNormalization, kLinearAlgebra, kConvolutions,
-    kPooling, kResizing, kRecurrent, kQuantization, kBlockQuantization, kScalars, kComplexNumbers, kFourierTransforms, kSampling, kScattering, kSelection;
+    kPooling, kResizing, kRecurrent, kQuantization, kBlockQuantization, kScalars, kComplexNumbers,
+    kFourierTransforms, kSampling, kScattering, kSelection;
 
 std::span<const Family* const> all_families();
 

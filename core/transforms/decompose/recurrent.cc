@@ -74,7 +74,8 @@ struct Pass {
       return next;
     };
     return run_cell({[&](Value inputs) { return layer(inputs, 0); }, step},
-                    {sequence.dim(time_axis), time_axis, backwards, most_unrolled}, sequence, state);
+                    {sequence.dim(time_axis), time_axis, backwards, most_unrolled}, sequence,
+                    state);
   }
 };
 
@@ -105,7 +106,7 @@ Object over_sequence(Call& c) {
       const Pass pass{kCell, std::span(parameters).subspan(index * per_pass, per_pass), has_biases,
                       c.flag("batch_first") ? 1 : 0, index % directions == 1};
       CellState state{select(initial.hidden, 0, index),
-                    initial.cell ? select(initial.cell, 0, index) : Value{}};
+                      initial.cell ? select(initial.cell, 0, index) : Value{}};
       outputs.push_back(pass.run(sequence, state, c.facts().most_unrolled));
       hiddens.push_back(state.hidden);
       cells.push_back(state.cell);

@@ -36,7 +36,8 @@ Word words_like(const Word& like, const Ints& numbers) {
 Word reduced(const ir::Op& op, const Word& x) {
   ir::Type type = x.value().type();
   type.shape.back() = 1;
-  return Word::exactly(portable::add_call(op, {x.value()}, type, {{"dims", Ints{type.rank() - 1}}}));
+  return Word::exactly(
+      portable::add_call(op, {x.value()}, type, {{"dims", Ints{type.rank() - 1}}}));
 }
 
 // The first or the second of each pair.
@@ -65,8 +66,8 @@ Value headroom(Value x) {
   const Word position = words_like(raised, ir::identity_permutation(count));
   const Word is_negative = is_below(raised, kZero);
   const Word past_lowest = reduced(aten::kAmax, choose(is_below(raised, 1), position + 1, 0));
-  const Word is_forgotten = choose(is_below(position, past_lowest), 1,
-                                   is_negative & is_below(before, raised));
+  const Word is_forgotten =
+      choose(is_below(position, past_lowest), 1, is_negative & is_below(before, raised));
   const Word first = reduced(aten::kAmin, choose(is_forgotten, count, position));
   const Word magnitude = choose(is_negative, kZero - raised, raised - kZero);
   const Word largest = reduced(aten::kAmax, choose(is_below(position, first), 0, magnitude));
@@ -98,8 +99,8 @@ Value filter_bank(Value node, Value energies) {
   const auto sum_from = [&](std::int64_t bit) {
     return reduced(aten::kSum, Word::exactly(apply(aten::kRightShift, products, {bit})) & 0xFFFF);
   };
-  const Value high = apply(aten::kAdd, apply(aten::kMul, sum_from(32).value(), {1 << 16}),
-                           sum_from(16).value());
+  const Value high =
+      apply(aten::kAdd, apply(aten::kMul, sum_from(32).value(), {1 << 16}), sum_from(16).value());
   const DoubleWord sum{high, sum_from(0).value()};
   return portable::add_call(aten::kCat, {word_from(sum, 0).stored(), word_from(sum, 32).stored()},
                             node.type(), {{"dim", 1L}});

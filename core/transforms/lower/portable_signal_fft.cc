@@ -52,8 +52,9 @@ struct Pairs {
 
   static Pairs of(Value x) {
     const ir::Tensor* data = x.constant();
-    return {data != nullptr ? x.graph().constant(data->converted(Dtype::Int64)) : as(x, Dtype::Int64),
-            x.dtype()};
+    return {
+        data != nullptr ? x.graph().constant(data->converted(Dtype::Int64)) : as(x, Dtype::Int64),
+        x.dtype()};
   }
   Value exact() const { return may_overflow ? sign_extended(value, 8 * size_of(dtype)) : value; }
   Value stored() const { return as(exact(), dtype); }
@@ -170,10 +171,10 @@ class Transform {
     const std::int64_t bins = x.dim(1);
     const std::int64_t series = x.dim(2) / static_cast<std::int64_t>(kRadix);
     std::array<Pairs, kRadix> inputs;
-    for (std::int64_t i = 0; Pairs& input : inputs)
+    for (std::int64_t i = 0; Pairs & input : inputs)
       input = Pairs::of(part_of(x, 2, i++ * series, series));
     std::array<Pairs, kRadix - 1> twiddles;
-    for (std::int64_t i = 0; Pairs& twiddle : twiddles) {
+    for (std::int64_t i = 0; Pairs & twiddle : twiddles) {
       const Value rows = part_of(table_, 0, entry + 2 + i++ * bins, bins);
       twiddle = Pairs::of(x.graph().constant(rows.constant()->reshaped({bins, 1, 2})));
     }

@@ -75,7 +75,8 @@ Word choose(const Word& condition, const Word& yes, const Word& no) {
 }
 
 DoubleWord wide_product(const Word& tensor, const Word& factor) {
-  return {of_words(aten::kMul, tensor >> 16, factor), of_words(aten::kMul, tensor & 0xFFFF, factor)};
+  return {of_words(aten::kMul, tensor >> 16, factor),
+          of_words(aten::kMul, tensor & 0xFFFF, factor)};
 }
 
 DoubleWord operator+(const DoubleWord& a, const DoubleWord& b) {

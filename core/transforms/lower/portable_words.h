@@ -1,5 +1,5 @@
-// Tensors of uint32 and uint64 on the stock kernels, which have neither. They are held in int64, and
-// nothing overflows that. The functions are those that core/runtime/signal/formulas.h asks for.
+// Tensors of uint32 and uint64 on the stock kernels, which have neither. They are held in int64,
+// and nothing overflows that. The functions are those that core/runtime/signal/formulas.h asks for.
 #pragma once
 
 #include <cstdint>

@@ -19,7 +19,7 @@ const Rule& rule_for(ir::Value node) {
                                 }};
   if (!node.operands().empty() && (is_lowered(node) || control::is_control(node))) return kAsItIs;
   for (const auto family : {quantization_rules, movement_rules, pointwise_rules, convolution_rules,
-pooling_rules, reduction_rules, selection_rules, fourier_rules}) {
+                            pooling_rules, reduction_rules, selection_rules, fourier_rules}) {
     const std::span<const Rule> rules = family();
     const auto found = std::ranges::find(rules, &node.op(), &Rule::op);
     if (found != rules.end()) return *found;

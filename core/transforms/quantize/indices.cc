@@ -24,8 +24,8 @@ std::vector<double> find_indices(const ir::Graph& graph) {
     const bool makes_integers = node.is(aten::kToCopy) && is_integer(node.dtype());
     if (makes_integers) raise(node, 1);
     // Comparisons and the choice of the largest do not pass a value on.
-    if (is_layer(node) || node.is(aten::kArgmax) || custom::ranks(node) || node.dtype() == ir::Dtype::Bool ||
-        node.is(control::kLoop))
+    if (is_layer(node) || node.is(aten::kArgmax) || custom::ranks(node) ||
+        node.dtype() == ir::Dtype::Bool || node.is(control::kLoop))
       continue;
     for (const ir::Value operand :
          node.is(control::kResult) ? slots.sources_of(node) : node.copy_operands())

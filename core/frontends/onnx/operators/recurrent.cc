@@ -1,4 +1,6 @@
 // RNN, GRU and LSTM.
+#include "core/transforms/decompose/recurrent.h"
+
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -7,7 +9,6 @@
 #include "core/support/error.h"
 #include "core/support/strings.h"
 #include "core/transforms/decompose/formulas.h"
-#include "core/transforms/decompose/recurrent.h"
 
 namespace paddock::onnx {
 namespace {
@@ -184,7 +185,7 @@ Results recurrent(Node& n, Step step, const Texts& default_activations) {
     }
     Direction layer(n, index, std::move(activations));
     CellState state{layer.initial(kInitialHidden, batch_first),
-                  has_cell ? layer.initial(kInitialCell, batch_first) : Value{}};
+                    has_cell ? layer.initial(kInitialCell, batch_first) : Value{}};
     sequences.push_back(run_layer(n, layer, step, index == 1 || direction == "reverse", state));
     hiddens.push_back(state.hidden);
     cells.push_back(state.cell);

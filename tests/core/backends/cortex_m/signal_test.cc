@@ -78,12 +78,14 @@ TEST(SignalKernels, Channels) {
     switch (cases.between(0, 5)) {
       case 0: return custom::signal_filter_bank(words(), draw_bands(cases, count));
       case 1:
-        return custom::signal_square_root(cases.input({count, 2}, Dtype::Int32), one_word(cases, 3));
+        return custom::signal_square_root(cases.input({count, 2}, Dtype::Int32),
+                                          one_word(cases, 3));
       case 2:
         return custom::signal_noise_estimate(
             words(), words(),
             {0, {weight(), weight()}, {weight(), weight()}, 14, up_to(cases, 10), up_to(cases, 1)});
-      case 3: return custom::signal_subtraction(words(), words(), {0, weight(), 14, up_to(cases, 10)});
+      case 3:
+        return custom::signal_subtraction(words(), words(), {0, weight(), 14, up_to(cases, 10)});
       case 4:
         return custom::signal_gain_control(words(), words(),
                                            cases.constant({custom::kSignalGains}, Dtype::Int16),

@@ -53,8 +53,7 @@ TEST(FuseTransforms, FramesAWindowPaddingAndAScale) {
 
 TEST(FuseTransforms, EverySpellingOfAPower) {
   const std::vector<std::function<Value(Value)>> spellings{
-      [](Value z) { return magnitude(z); },
-      [](Value z) { return pow(magnitude(z), 2) * 3; },
+      [](Value z) { return magnitude(z); }, [](Value z) { return pow(magnitude(z), 2) * 3; },
       [](Value z) { return sum(z * z, {-1}); },
       [](Value z) { return imaginary_part(z * z) + real_part(z * z); },
       [](Value z) { return magnitude(narrow(z, 2, 1, 3, 2)); }};
