@@ -132,8 +132,8 @@ class NpuDriver final : public Driver {
       return reply_with_fault(v1::Fault::TIMED_OUT, "the emulated NPU ran past the time limit");
     }
     if (!pte) return reply;
-    reply.result.mutable_measurements()->mutable_layer_runs()->Assign(pte->runs().begin(),
-                                                                      pte->runs().end());
+    const std::vector<std::uint64_t>& runs = pte->first().runs();
+    reply.result.mutable_measurements()->mutable_layer_runs()->Assign(runs.begin(), runs.end());
     const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
     time_cpu_calls(pte->first().cpu_calls(), request.input.host_core(), request.time_limit - spent,
                    stop, reply.result);
