@@ -83,7 +83,11 @@ using Occurrence = std::pair<std::size_t, ir::Ints>;
 // Follows a call of either graph through its loops, which keep their ids.
 class Iterations {
  public:
-  explicit Iterations(const control::OpenLoops& loops) : loops_(loops) {}
+  explicit Iterations(const ir::Values& earlier) : loops_(earlier) {
+    for (const Value node : earlier) {
+      if (node.is(control::kRepeat)) repeats_.emplace(node.operand(0).id(), node);
+    }
+  }
 
   void note(Value node, const Tensor& value) {
     if (node.is(control::kLoop)) numbers_[node.attributes().integer("id")] = value.int_at(0);
@@ -91,13 +95,20 @@ class Iterations {
 
   Occurrence of(Value earlier) {
     ir::Ints numbers;
-    for (const Value loop : loops_.of(earlier))
-      numbers.push_back(numbers_[loop.attributes().integer("id")]);
+    ir::Values loops(loops_.of(earlier).begin(), loops_.of(earlier).end());
+    for (std::size_t i = 0; i < loops.size(); ++i) {
+      numbers.push_back(numbers_[loops[i].attributes().integer("id")]);
+      // What a loop carries also varies with the outer loops that only its body reads.
+      for (const Value outer : loops_.of(repeats_.at(loops[i].id()))) {
+        if (std::ranges::count(loops, outer) == 0) loops.push_back(outer);
+      }
+    }
     return {earlier.id(), std::move(numbers)};
   }
 
  private:
-  const control::OpenLoops& loops_;
+  control::OpenLoops loops_;
+  std::map<std::size_t, Value> repeats_;  // By the id of their kLoop.
   std::map<std::int64_t, std::int64_t> numbers_;
 };
 
@@ -134,7 +145,7 @@ class EquivalenceCheck {
         guarantee_(guarantee),
         calls_(calls),
         evaluator_(before),
-        loops_(before.nodes()) {}
+        iterations_(before.nodes()) {}
 
   void record_later_graph(const ir::Graph& after) {
     std::multimap<std::size_t, Value> earlier_nodes;
@@ -151,12 +162,11 @@ class EquivalenceCheck {
     eval::Evaluator evaluator(after);
     for (const std::vector<Tensor>& inputs : calls_) {
       CallTrace& trace = traces_.emplace_back(constants);
-      Iterations iterations(loops_);
       const auto record = [&](Value node, std::span<const Tensor>, const Tensor& value) {
-        iterations.note(node, value);
+        iterations_.note(node, value);
         for (auto [at, end] = earlier_nodes.equal_range(node.id()); at != end; ++at) {
           const Value earlier = at->second;
-          trace.nodes.try_emplace(iterations.of(earlier), earlier,
+          trace.nodes.try_emplace(iterations_.of(earlier), earlier,
                                   ObservedValue(value, is_unbounded[earlier.id()]));
         }
       };
@@ -174,10 +184,9 @@ class EquivalenceCheck {
                                const Tensor* undefined) {
         perturb != nullptr ? observed.compare_perturbed(value) : observed.compare(value, undefined);
       };
-      Iterations iterations(loops_);
       const auto follow = [&](Value node, std::span<const Tensor> operands, Tensor& value) {
-        iterations.note(node, value);
-        const auto found = trace.nodes.find(iterations.of(node));
+        iterations_.note(node, value);
+        const auto found = trace.nodes.find(iterations_.of(node));
         ObservedValue* observed = found == trace.nodes.end() ? nullptr : &found->second.observed;
         if (perturb != nullptr && (observed == nullptr || !observed->is_explained()))
           (*perturb)(node, operands, value);
@@ -226,7 +235,7 @@ class EquivalenceCheck {
   const Guarantee& guarantee_;
   const Calls& calls_;
   eval::Evaluator evaluator_;
-  control::OpenLoops loops_;
+  Iterations iterations_;
   std::vector<CallTrace> traces_;
 };
 
