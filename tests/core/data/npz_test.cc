@@ -81,7 +81,7 @@ TEST(Npz, PutsFortranOrderInLogicalOrder) {
 
 TEST(Npz, RefusesBadArraysByKey) {
   EXPECT_TRUE(array_refused(npy_of("'|O'", "(1,)", "pickle"), "pickled"));
-  EXPECT_TRUE(array_refused(npy_of("'<c8'", "(1,)", "12345678"), "astype"));
+  EXPECT_TRUE(array_refused(npy_of("'<M8[s]'", "(1,)", "12345678"), "astype"));
   EXPECT_TRUE(array_refused(npy_of("[('a', '<i4')]", "(1,)", "1234"), "records"));
   EXPECT_TRUE(array_refused(npy_of("'<f4'", "(2,)", "1234"), "float32[2] needs 8"));
   EXPECT_TRUE(array_refused(npy_of("'<f4'", "(4294967296, 4294967296)", ""), "too large"));

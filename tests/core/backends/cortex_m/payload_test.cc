@@ -45,7 +45,7 @@ TEST(Payload, OperationsKeepTheirNumbers) {
 }
 
 TEST(Payload, StructuresKeepTheirSizes) {
-  EXPECT_EQ((sizes_of<Header, Arena, Location, State, Step>()), "56 12 12 20 20");
+  EXPECT_EQ((sizes_of<Header, Arena, Location, State, Step>()), "60 12 12 20 20");
   EXPECT_EQ((sizes_of<ReferenceCall, Move, Binary, Quantize, Dequantize, Reduce, Pool, Sample>()),
             "8 68 92 16 8 24 80 16");
   EXPECT_EQ((sizes_of<Resize, FilterRow, Convolution, Matmul, Formula, Operation, Source>()),
