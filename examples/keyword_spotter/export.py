@@ -1,8 +1,10 @@
 """Trains the keyword spotter on synthetic speech, and writes this folder's model and data.
 
 apt install espeak-ng
-pip install torch==2.13.0
-python examples/keyword_spotter/export.py
+pip install numpy torch==2.13.0
+cd examples/keyword_spotter
+python export.py
+paddock run float.pt2 --calibration samples.npz --input inputs.npz --expect expected.npz
 """
 
 import argparse
@@ -55,7 +57,9 @@ def shorten_paths(program: ExportedProgram) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--out", type=Path, default=HERE)
     parser.add_argument("--utterances", type=int, default=120, help="of each keyword")
     parser.add_argument("--steps", type=int, default=1000)

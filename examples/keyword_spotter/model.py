@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from speech import CHUNK, KEYWORDS, SAMPLE_HZ, UNSURE, Words, noise, scenes
+from speech import CHUNK, KEYWORDS, SAMPLE_HZ, Words, noise, scenes
 
 FRAME, BANDS, COEFFICIENTS, UNITS = 512, 32, 13, 48
 
@@ -83,18 +83,26 @@ def scores_of(network: Network, audio: Tensor, memory: Tensor) -> tuple[Tensor, 
     return scores, memory
 
 
+def loss_of(scores: Tensor, labels: Tensor) -> Tensor:
+    """Cross entropy, where a negative label allows nothing as well as its keyword."""
+    is_right = F.one_hot(labels.abs(), scores.shape[2]).bool()
+    is_right[..., 0] |= labels < 0
+    return -scores.log_softmax(dim=2).masked_fill(~is_right, -torch.inf).logsumexp(dim=2).mean()
+
+
 def trained(words: Words, steps: int, batch: int = 48) -> Network:
     network = Network()
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 2e-2, total_steps=steps)
     background = torch.cat([noise(SAMPLE_HZ * 2) for _ in range(32)])
-    # Each second starts from the memory that the last one left, as in an endless stream.
+    # Most seconds start from the memory that the last one left, as in an endless stream.
     memory = torch.zeros(1, batch, UNITS)
     for _ in range(steps):
         audio, labels = scenes(words, batch, background)
-        scores, memory = scores_of(network, audio, memory.detach())
+        goes_on = torch.rand(batch, 1) > 0.1
+        scores, memory = scores_of(network, audio, memory.detach() * goes_on)
         optimizer.zero_grad()
-        F.cross_entropy(scores.mT, labels, ignore_index=UNSURE).backward()
+        loss_of(scores, labels).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimizer.step()
         schedule.step()

@@ -16,7 +16,6 @@ OTHER_WORDS = ("left", "right", "up", "down", "one", "two", "six", "house", "cat
 ACCENTS = ("en-us", "en-gb", "en-gb-scotland", "en-gb-x-rp", "en-029", "en-us-nyc")
 VOICES = ("m1", "m2", "m3", "m4", "m5", "m6", "f1", "f2", "f3", "f4", "klatt", "klatt2")
 NEW_VOICES = ("m7", "f5", "klatt3")  # Only tests hear these.
-UNSURE = -100  # A label that training ignores.
 
 Words = list[list[Tensor]]  # By label: the other words first, and then each keyword.
 
@@ -52,7 +51,8 @@ def noise(samples: int) -> Tensor:
 def scene(word: Tensor, label: int, peak: float, background: Tensor) -> tuple[Tensor, Tensor]:
     """A word in background noise, and a label for each chunk.
 
-    A keyword's label holds for 120 ms after it. Around that, either answer will do.
+    A keyword's label holds for 120 ms after it. Around that it is negative: the keyword and
+    nothing are both right there.
     """
     after, margin = 6, 3
     word = word[: len(background) - (after + margin + 2) * CHUNK]
@@ -62,7 +62,7 @@ def scene(word: Tensor, label: int, peak: float, background: Tensor) -> tuple[Te
     labels = torch.zeros(len(audio) // CHUNK, dtype=torch.int64)
     if label:
         end = (start + len(word)) // CHUNK
-        labels[(start + len(word) // 2) // CHUNK : end + after + margin] = UNSURE
+        labels[(start + len(word) // 2) // CHUNK : end + after + margin] = -label
         labels[end : end + after] = label
     return audio, labels
 
