@@ -2,6 +2,9 @@
 
 pip install torch==2.13.0 torchvision==0.28.0
 python examples/shape_detector/export.py
+cd examples/shape_detector
+paddock run model.pt2 --input test.npz --expect expected.npz
+paddock run model.pt2 --input test.npz --calibration samples.npz
 """
 
 import argparse
@@ -33,11 +36,23 @@ def save_model(model: torch.nn.Module, example: Tensor, path: Path) -> None:
     torch.export.save(program, path)
 
 
+def score(model: torch.nn.Module, count: int) -> str:
+    """A shape is found by a box of its kind that overlaps it by more than half."""
+    given = hits = wanted = 0
+    for picture, boxes, shapes in zip(*pictures(count), strict=True):
+        found, _, names = model(picture[None])
+        hits += int(((box_iou(boxes, found) > 0.5) & (shapes[:, None] == names)).any(1).sum())
+        given += len(found)
+        wanted += int((shapes >= 0).sum())
+    return f"{given} boxes find {hits} of the {wanted} shapes in {count} new pictures"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=900)
     parser.add_argument("--out", type=Path, default=HERE)
     arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
     torch.set_num_threads(1)
     model = trained(arguments.steps)
@@ -55,9 +70,7 @@ def main() -> None:
     results = zip(*(map(padded, model(picture)) for picture in tests), strict=True)
     found, scores, names = (torch.stack(column) for column in results)
     np.savez(arguments.out / "expected.npz", output_0=found, output_1=scores, output_2=names)
-    overlaps = torch.stack([box_iou(*pair) for pair in zip(boxes, found, strict=True)])
-    hits = ((overlaps > 0.5) & (shapes[:, :, None] == names[:, None])).any(2)
-    print(f"{(names >= 0).sum()} boxes find {hits.sum()} of {(shapes >= 0).sum()} new shapes")
+    print(score(model, 500))
 
 
 if __name__ == "__main__":
