@@ -77,6 +77,23 @@ def test_a_u85_selects_by_a_mask_that_it_reads_in_two_shapes(daemon, tmp_path):
     assert on_npu_alone(report) and report["output_check"]["passed"]
 
 
+def test_a_u85_selects_by_a_mask_that_it_also_passes_on(daemon, tmp_path):
+    model = parse(
+        """m (bool[40] mask, int32[40,2] x) => (int32[40,2] y, bool[40,1] column, bool[40,2] high,
+                                              int32[40,2] z) {
+            column = Unsqueeze (mask, one)
+            y = Where (column, x, four)
+            high = Greater (x, four)
+            z = Where (high, four, x)
+        }""",
+        four=np.int32(4),
+        one=np.array([1]),
+    )
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    report = daemon.report("run", tmp_path / "model.onnx", "--target", "ethos-u85-256")
+    assert on_npu_alone(report) and report["output_check"]["passed"]
+
+
 def block(pte, name):
     """Where a block of the delegate's data starts, and its size."""
     header = pte.index(name.ljust(16, b"\0"))

@@ -92,6 +92,29 @@ ir::Graph unshare_selected(const ir::Graph& graph) {
   });
 }
 
+// Vela turns the ones of a bool input into the NPU's -1, but not if that input is also an output in
+// another shape. So such a view leaves the NPU through an operator.
+ir::Graph compute_passed_masks(const ir::Graph& graph) {
+  std::vector<bool> is_read_inside(graph.size());
+  std::vector<bool> is_read_outside(graph.size());
+  for (const Value result : graph.results()) is_read_outside[result.id()] = true;
+  for (const Value node : graph.nodes()) {
+    for (const Value operand : node.operands()) {
+      if (!tosa::is_tosa(node)) {
+        is_read_outside[operand.id()] = true;
+      } else if (!node.is(tosa::kReshape)) {
+        is_read_inside[unviewed(operand).id()] = true;
+      }
+    }
+  }
+  return ir::rebuild(graph, [&](ir::Graph& target, Value node, Values operands) {
+    const Value x = target.add_like(node, std::move(operands));
+    const bool passes_mask = node.is(tosa::kReshape) && node.dtype() == Dtype::Bool &&
+                             is_read_outside[node.id()] && is_read_inside[unviewed(node).id()];
+    return passes_mask ? target.add(tosa::kLogicalOr, {x, x}) : x;
+  });
+}
+
 // U55 reverses rows and columns, but not channels.
 Value reverse_as_columns(Value x) {
   const Shape columns{1, x.type().elements() / x.dim(-1), x.dim(-1), 1};
@@ -148,8 +171,10 @@ ir::Graph avoid_limits(const ir::Graph& graph, Family family) {
 // Kernels are split only now, since layout choice makes large ones of linear layers. It also
 // decides whether an ARGMAX has the axis that U55 wants.
 ir::Graph suit_vela(const ir::Graph& graph, Family family) {
-  if (family == Family::U85)
-    return unshare_selected(unshare_widenings(with_native_shapes(graph, family)));
+  if (family == Family::U85) {
+    const ir::Graph native = unshare_widenings(with_native_shapes(graph, family));
+    return unshare_selected(compute_passed_masks(native));
+  }
   const ir::Graph split =
       ir::rewrite(ir::rewrite(graph, u55_kernel_rewrites()), u55_argmax_rewrites());
   return unshare_widenings(with_native_shapes(split, family));
