@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/support/error.h"
 #include "core/transforms/decompose/formulas.h"
@@ -49,23 +50,30 @@ struct GridAxis {
     Value point = (grid + 1) * (span / 2) + start;
     if (padding == GridPadding::Reflection && span > 0) {
       const Value distance = abs(point - start);
-      const Value phase = distance - floor(distance / (2 * span)) * (2 * span);
+      const Value phase =
+          distance - cast(cast(distance / (2 * span), Dtype::Int32), grid.dtype()) * (2 * span);
       point = minimum(abs(phase), 2 * span - phase) + start;
     }
     return clamp(point, static_cast<double>(-reach()), static_cast<double>(size - 1 + reach()));
   }
 
-  // The place in the margined image of the first tap. Clamping again keeps a NaN inside it.
-  Value first_tap(Value point) const {
-    const Value pixel = cast(mode == GridMode::Nearest ? round(point) : floor(point), Dtype::Int32);
+  // As columns: the place in the margined image of the first tap, and how far the point lies beyond
+  // a pixel. The latter follows from the integer, so that the two agree however they are quantized.
+  std::pair<Value, Value> locate(Value points) const {
     const auto outside = static_cast<double>(reach());
-    return clamp(pixel, -outside, static_cast<double>(size - 1) + outside) + outside;
+    // Clamping again keeps a NaN inside the image.
+    const Value tap = clamp(view(cast(points + outside, Dtype::Int32), {-1, 1}), 0,
+                            static_cast<double>(size - 1) + 2 * outside);
+    const Value beyond = view(points, {-1, 1}) - cast(tap - outside, points.dtype());
+    if (mode != GridMode::Nearest) return {tap, beyond};
+    const Value is_odd_pixel = eq(tap / 2 * 2, tap);
+    const Value rounds_up = logical_or(gt(beyond, 0.5), logical_and(eq(beyond, 0.5), is_odd_pixel));
+    return {tap + cast(rounds_up, Dtype::Int32), beyond};
   }
 
   // Null for the one tap of the nearest pixel.
-  Values weights(Value point) const {
+  Values weights(Value t) const {
     if (mode == GridMode::Nearest) return {Value{}};
-    const Value t = point - floor(point);
     if (mode == GridMode::Linear) return {1 - t, t};
     constexpr double kKeys = -0.75;
     const auto inner = [](Value d) { return (d * (kKeys + 2) - (kKeys + 3)) * d * d + 1; };
@@ -89,7 +97,7 @@ Value weighted_taps(Value pixels, Value first, std::span<const GridTaps> axes,
   Value total;
   for (const Value weight : axes[0].weights) {
     Value term = weighted_taps(pixels, first, axes.subspan(1), offset);
-    if (weight) term = term * view(weight, {-1, 1});
+    if (weight) term = term * weight;
     total = total ? total + term : term;
     offset += axes[0].pitch;
   }
@@ -115,15 +123,16 @@ Object grid_sample(Call& c) {
   for (std::int64_t dim = rank; dim >= 1; --dim) {
     const GridAxis axis{static_cast<GridMode>(mode), static_cast<GridPadding>(padding),
                         c.flag("align_corners"), x.dim(dim)};
-    const Value point = axis.point_of(select(points, 2, rank - dim));
-    const Value tap = axis.first_tap(point);
+    const auto [tap, beyond] = axis.locate(axis.point_of(select(points, 2, rank - dim)));
     first = first ? first + tap * static_cast<double>(pitch) : tap;
-    taps[dim - 1] = {axis.weights(point), pitch};
+    taps[dim - 1] = {axis.weights(beyond), pitch};
     x = axis.with_margin(x, dim);
     pitch *= x.dim(dim);
   }
-  if (x.dim(0) > 1)
-    first = first + unsqueeze(arange(c.graph(), x.dim(0)), 1) * static_cast<double>(pitch);
+  if (x.dim(0) > 1) {
+    const Value image_starts = arange(c.graph(), x.dim(0)) * static_cast<double>(pitch);
+    first = view(first, {x.dim(0), -1}) + unsqueeze(image_starts, 1);
+  }
   Shape shape = grid.shape();
   shape.back() = x.dim(-1);
   const Value samples = weighted_taps(view(x, {-1, x.dim(-1)}), view(first, {-1}), taps, 0);

@@ -8,7 +8,7 @@
 namespace paddock::quantize {
 
 // By node id: zero, unless the value is cast to an integer before any layer reads it.
-// Then the rows of the largest table that it indexes, and at least one.
+// Then how large it must get to index the last row of any table, and at least one.
 std::vector<double> find_indices(const ir::Graph& graph);
 
 }  // namespace paddock::quantize
