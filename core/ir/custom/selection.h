@@ -4,15 +4,13 @@
 // ranks above every number, and of equal values the first comes first.
 #pragma once
 
-#include <cstdint>
-
 #include "core/ir/graph.h"
 #include "core/runtime/selection.h"
 
 namespace paddock::custom {
 
 // Both have the attribute count, the size of the result's last axis, and a shorter result is the
-// start of a longer one. With the flag unrolls, a delegate takes them as that many rounds of TOSA.
+// start of a longer one. With the flag unrolls, a delegate takes a short one as rounds of TOSA.
 //
 // ([rows, length]), descending. The positions of the first in each row, in order.
 extern const ir::Op kTopK;
@@ -27,9 +25,6 @@ extern const ir::Op kNms;
 extern const ir::Op kScatterReduce;
 
 using Reduction = runtime::ScatterReduce::Operator;
-
-// The most rounds in which a ranking or a suppression is spelled out.
-inline constexpr std::int64_t kMostRounds = 1024;
 
 inline bool ranks(ir::Value node) { return node.is(kTopK) || node.is(kNms); }
 inline bool is_selection(ir::Value node) { return ranks(node) || node.is(kScatterReduce); }

@@ -35,6 +35,33 @@ Value writer_counts(Value x, std::int64_t dim, Value indices) {
   return tally(x, dim, indices, scalar(x.graph(), Dtype::Int32, 1), Reduction::Sum, 0);
 }
 
+// Whether comparing the indices with each other costs less than a tally for each element.
+bool writes_few(Value x, std::int64_t dim, Value indices) {
+  constexpr std::int64_t kSmallTally = 4096;
+  const std::int64_t count = indices.dim(indices.rank() == 1 ? 0 : dim);
+  return count * count <= x.dim(dim) &&
+         ir::element_count(shape_of_targets(x, dim, indices)) > kSmallTally;
+}
+
+// A value that a later one overwrites goes to a spare place, so that no index occurs twice.
+Value replace_few(Value x, std::int64_t dim, Value indices, Value values) {
+  const Value rows = as_blocks(indices, indices.rank() == 1 ? 0 : dim);
+  const Value order = along(arange(x.graph(), rows.dim(1)), 1, 3);
+  const Value rivals = where(eq(unsqueeze(rows, 2), unsqueeze(rows, 1)), unsqueeze(order, 0), 0);
+  const Value is_overwritten = gt(view(reduce(kAmax, rivals, {2}), rows.shape()), order);
+  Value targets = where(is_overwritten, order + static_cast<double>(x.dim(dim)), rows);
+  const Value longer = pad(x, dim, 0, rows.dim(1));
+  if (indices.rank() == 1)
+    return narrow(index_put(longer, dim, view(targets, {-1}), values), dim, 0, x.dim(dim));
+  const auto positions = [&](std::int64_t axis) {
+    return along(arange(x.graph(), rows.dim(axis)), axis, 3);
+  };
+  targets = positions(0) * static_cast<double>(longer.dim(dim)) + targets;
+  targets = targets * static_cast<double>(rows.dim(2)) + positions(2);
+  const Value written = index_put(view(longer, {-1}), 0, view(targets, {-1}), view(values, {-1}));
+  return narrow(view(written, longer.shape()), dim, 0, x.dim(dim));
+}
+
 // An element that is written to starts afresh.
 Value reduce_without_self(Value x, std::int64_t dim, Value indices, Value values,
                           Reduction reduction) {
@@ -87,7 +114,8 @@ Value scatter_elements(Call& c, std::string_view usual_reduction) {
   const Value part = corner(x, indices.shape(), dim);
   const Value values =
       source.rank() == 0 ? expand(source, indices.shape()) : corner(source, indices.shape());
-  const Value written = source.rank() == 0 && usual_reduction.empty() && !c.has("reduce")
+  const bool fills = source.rank() == 0 && usual_reduction.empty() && !c.has("reduce");
+  const Value written = fills && !writes_few(part, dim, indices)
                             ? where(gt(writer_counts(part, dim, indices), 0), source, part)
                             : reduce_as_asked(c, part, dim, indices, values, usual_reduction);
   return view(with_corner(x, written), c.self().shape());
@@ -193,6 +221,7 @@ Value scatter_reduce(Value x, std::int64_t dim, Value indices, Value values, Red
 // TOSA's SCATTER takes no index twice, but gathering the last writer of each element does.
 Value scatter_replace(Value x, std::int64_t dim, Value indices, Value values) {
   if (values.type().elements() == 0) return x;
+  if (writes_few(x, dim, indices)) return replace_few(x, dim, indices, values);
   const Value order = arange(x.graph(), values.dim(dim));
   const Value writers =
       tally(x, dim, indices, indices.rank() == 1 ? order : along(order, dim, x.rank()),

@@ -6,14 +6,15 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <utility>
 
 #include "core/ir/aten/build.h"
+#include "core/ir/control/build.h"
 #include "core/ir/custom/selection.h"
 #include "core/ir/portable/kernels.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/support/error.h"
+#include "core/transforms/lower/fourier.h"
 #include "core/transforms/lower/portable.h"
 #include "core/transforms/lower/rules.h"
 
@@ -23,31 +24,9 @@ namespace selection {
 using namespace aten;  // NOLINT(google-build-using-namespace): formulas of its operators.
 using custom::Reduction;
 
-// Lowers the ATen nodes that lead to `root`.
-Value lowered_by(PlainRule rule, Value root) {
-  std::map<std::size_t, Value> by_id;
-  for (Values pending{root}; !pending.empty();) {
-    const Value node = pending.back();
-    pending.pop_back();
-    if (node.op().name.starts_with("aten.") && by_id.emplace(node.id(), node).second)
-      pending.insert(pending.end(), node.operands().begin(), node.operands().end());
-  }
-  const auto image = [&](Value x) { return by_id.contains(x.id()) ? by_id[x.id()] : x; };
-  for (auto& [id, node] : by_id) {
-    Values operands = node.copy_operands();
-    std::ranges::transform(operands, operands.begin(), image);
-    node = rule(node, operands);
-  }
-  return image(root);
-}
-
-Value plain_form(Value node, const Values& operands) {
-  return rule_for(node).plain(node, operands);
-}
-
 Value stock_call(const Op& kernel, Values operands, const ir::Type& result,
                  const ir::Attributes& attributes) {
-  for (Value& operand : operands) operand = lowered_by(to_portable, operand);
+  for (Value& operand : operands) operand = lower_formula(operand, to_portable);
   return portable::add_call(kernel, std::move(operands), result, attributes);
 }
 
@@ -139,28 +118,55 @@ Value quotient_exceeds(Value a, Value b, float limit) {
 }
 
 // Each round picks the best box that is left in each class, and drops those that overlap it.
-Value nms_by_rounds(Value node, const Values& operands) {
-  const std::int64_t count = node.dim(2);
-  if (count > custom::kMostRounds) {
-    throw unsupported("on this target, non-maximum suppression keeps at most {} boxes, not {}",
-                      custom::kMostRounds, count)
-        .remedy("Take the first results before any other use: keep = nms(...)[:100].");
+class Suppressor {
+ public:
+  Suppressor(Value node, const Values& operands)
+      : shape_(node.shape()),
+        most_overlap_(static_cast<float>(std::min(node.attributes().real("most_overlap"), 1.0))),
+        boxes_(operands[1]),
+        scores_(aten::clamp(aten::cast(operands[0], Dtype::Float32),
+                            std::numeric_limits<float>::lowest(), kInfinity)) {
+    if (operands.size() > 2) scores_ = where(operands[2], scores_, kDropped);
   }
-  const auto most_overlap =
-      static_cast<float>(std::min(node.attributes().real("most_overlap"), 1.0));
-  const auto corner = [&](std::int64_t index) { return narrow(operands[1], 2, index, 1); };
-  const auto row = [](Value column) { return view(column, {column.dim(0), 1, -1}); };
-  const Value areas = (corner(2) - corner(0)) * (corner(3) - corner(1));
-  const Value positions = arange(areas.graph(), areas.dim(1));
 
-  Value left = aten::clamp(aten::cast(operands[0], Dtype::Float32),
-                           std::numeric_limits<float>::lowest(), kInfinity);
-  if (operands.size() > 2) left = where(operands[2], left, -kInfinity);
-  Values picks;
-  Values scores;
-  while (std::ssize(picks) < count) {
-    const Value best = picks.emplace_back(unsqueeze(argmax(left, 2), 2));
-    scores.push_back(gather(left, 2, best));
+  Value unrolled() const {
+    Values picks;
+    for (Value left = scores_; std::ssize(picks) < shape_.back();) {
+      const Round made = round(left);
+      picks.push_back(made.pick);
+      left = made.left;
+    }
+    return cat(picks, 2);
+  }
+
+  // In portable kernels. It ends when no box is left.
+  Value looped() const {
+    ir::Graph& graph = boxes_.graph();
+    const auto calls = [](Value formula) { return lower_formula(formula, to_portable); };
+    const auto iterate = [&](Value number, const Values& carried) {
+      const auto [pick, left] = round(carried[0]);
+      const Value picks = where(eq(arange(graph, shape_.back()), number), pick, carried[1]);
+      const Value is_any_found = reduce(kAny, view(ge(pick, 0), {-1}), {0});
+      return control::Iteration{{calls(left), calls(picks)}, {}, calls(is_any_found)};
+    };
+    const Value rounds = index_vector(graph, {shape_.back()});
+    const Value none = full(graph, Dtype::Int32, shape_, -1);
+    return control::loop(rounds, {}, {calls(scores_), calls(none)}, iterate)[1];
+  }
+
+ private:
+  static constexpr double kDropped = -kInfinity;
+
+  struct Round {
+    Value pick;  // -1 if no box was left.
+    Value left;  // The scores of those that still are.
+  };
+
+  Round round(Value left) const {
+    const auto corner = [&](std::int64_t index) { return narrow(boxes_, 2, index, 1); };
+    const auto row = [](Value column) { return view(column, {column.dim(0), 1, -1}); };
+    const Value areas = (corner(2) - corner(0)) * (corner(3) - corner(1));
+    const Value best = unsqueeze(argmax(left, 2), 2);
     const auto shared = [&](Value low, Value high) {
       return aten::clamp(
           minimum(row(high), gather(high, 1, best)) - maximum(row(low), gather(low, 1, best)), 0,
@@ -168,11 +174,16 @@ Value nms_by_rounds(Value node, const Values& operands) {
     };
     const Value common = shared(corner(0), corner(2)) * shared(corner(1), corner(3));
     const Value united = aten::clamp(row(areas) + gather(areas, 1, best) - common, 0, kInfinity);
-    left = where(logical_or(quotient_exceeds(common, united, most_overlap), eq(positions, best)),
-                 -kInfinity, left);
+    const Value is_spent = logical_or(quotient_exceeds(common, united, most_overlap_),
+                                      eq(arange(left.graph(), left.dim(2)), best));
+    return {where(eq(gather(left, 2, best), kDropped), -1, best), where(is_spent, kDropped, left)};
   }
-  return where(eq(cat(scores, 2), -kInfinity), -1, cat(picks, 2));
-}
+
+  Shape shape_;
+  float most_overlap_;
+  Value boxes_;
+  Value scores_;
+};
 
 Value indices_like_values(const Values& operands) {
   return operands[1].rank() == 1 ? along(operands[1], 1, 3) : operands[1];
@@ -197,7 +208,7 @@ Value scatter_by_comparing(Reduction reduction, const Values& operands) {
 }
 
 Value stock_scatter(const Op& kernel, Value x, Value indices, Value values) {
-  const Value each = lowered_by(to_portable, expand(indices, values.shape()));
+  const Value each = lower_formula(expand(indices, values.shape()), to_portable);
   return stock_call(kernel, {x, as_int64(each), values}, x.type(), {{"dim", std::int64_t{1}}});
 }
 
@@ -215,8 +226,22 @@ Value scatter_extremes(Reduction reduction, const Values& operands) {
   return apply(wants_max ? kMaximum : kMinimum, operands[0], written);
 }
 
+// Values with the same index all write the product of them all.
+Value scatter_products(const Values& operands) {
+  const Value indices = indices_like_values(operands);
+  const Value values = operands[2];
+  const Value factors =
+      where(eq(unsqueeze(indices, 2), unsqueeze(indices, 1)), unsqueeze(values, 1), 1);
+  const Value products = gather(operands[0], 1, expand(indices, values.shape())) *
+                         view(reduce(kProd, factors, {2}), values.shape());
+  return stock_scatter(kIndexPut, operands[0], indices, products);
+}
+
 Value scatter_by_stock_kernels(Reduction reduction, const Values& operands) {
-  if (reduction == Reduction::Product) return scatter_by_comparing(reduction, operands);
+  if (reduction == Reduction::Product) {
+    return operands[2].dim(1) < operands[0].dim(1) ? scatter_products(operands)
+                                                   : scatter_by_comparing(reduction, operands);
+  }
   if (reduction != Reduction::Sum) return scatter_extremes(reduction, operands);
   return stock_scatter(portable::kScatterAdd, operands[0], indices_like_values(operands),
                        operands[2]);
@@ -247,21 +272,24 @@ constexpr std::array kRules{
     Rule{&custom::kScatterReduce, as_it_is, integer_scatter},
 };
 
-// Beyond this many comparisons, no target has the memory for them.
+// Comparing each write with each element is quadratic, so a large scatter takes portable kernels.
 bool suits_tosa(Value scatter) {
-  constexpr std::int64_t kMostComparisons = 1 << 24;
+  constexpr std::int64_t kMostComparisons = 1 << 16;
+  constexpr std::int64_t kFewWrites = 4;
+  const std::int64_t writes = scatter.operand(2).dim(1);
   const bool multiplies_integers =
       custom::reduction_of(scatter) == Reduction::Product && !is_float(scatter.dtype());
   return !multiplies_integers &&
-         scatter.type().elements() * scatter.operand(2).dim(1) <= kMostComparisons;
+         (writes <= kFewWrites || scatter.type().elements() * writes <= kMostComparisons);
 }
 
 Value in_core_operators(Value node) {
   const Values operands = node.copy_operands();
   if (node.is(custom::kScatterReduce))
     return suits_tosa(node) ? scatter_by_comparing(custom::reduction_of(node), operands) : node;
-  if (!node.attributes().flag("unrolls") || node.dim(-1) > custom::kMostRounds) return node;
-  if (node.is(custom::kNms)) return nms_by_rounds(node, operands);
+  constexpr std::int64_t kMostRounds = 100;  // Each is a pass over all elements.
+  if (!node.attributes().flag("unrolls") || node.dim(-1) > kMostRounds) return node;
+  if (node.is(custom::kNms)) return Suppressor(node, operands).unrolled();
   return top_k_by_rounds(comparable(operands[0]), node.dim(1),
                          node.attributes().flag("descending"));
 }
@@ -269,8 +297,11 @@ Value in_core_operators(Value node) {
 Value in_stock_kernels(Value node, const Values& operands) {
   if (node.is(custom::kScatterReduce))
     return scatter_by_stock_kernels(custom::reduction_of(node), operands);
-  if (node.is(custom::kNms)) return nms_by_rounds(node, operands);
-  return top_k_by_stock_kernels(operands[0], node.dim(1), node.attributes().flag("descending"));
+  if (node.is(custom::kTopK))
+    return top_k_by_stock_kernels(operands[0], node.dim(1), node.attributes().flag("descending"));
+  constexpr std::int64_t kMostUnrolled = 10;
+  const Suppressor suppressor(node, operands);
+  return node.dim(2) <= kMostUnrolled ? suppressor.unrolled() : suppressor.looped();
 }
 
 }  // namespace selection
@@ -279,12 +310,12 @@ std::span<const Rule> selection_rules() { return selection::kRules; }
 
 ir::Value selection_in_tosa(ir::Value node) {
   if (!custom::is_selection(node)) return node;
-  return selection::lowered_by(selection::plain_form, selection::in_core_operators(node));
+  return lower_formula(selection::in_core_operators(node));
 }
 
 ir::Value selection_to_portable(ir::Value node, const ir::Values& operands) {
   if (!custom::is_selection(node)) return {};
-  return selection::lowered_by(to_portable, selection::in_stock_kernels(node, operands));
+  return lower_formula(selection::in_stock_kernels(node, operands), to_portable);
 }
 
 }  // namespace paddock::lower
