@@ -7,7 +7,7 @@ import itertools
 
 import torch
 import torch.nn.functional as F
-from torchvision.ops import batched_nms, nms
+from torchvision.ops import batched_nms, clip_boxes_to_image, nms
 
 DRAWS = {}
 MOST = 5
@@ -160,6 +160,35 @@ def suppression(boxes, scores, labels):
         "nonzero": (boxes > 7).nonzero()[:6],
         "masked_select": boxes.masked_select(high[:, None])[:6],
         "best": their_scores.topk(torch.sym_min(3, their_scores.shape[0])).values[:3],
+        "all_kept": nms(boxes, scores, 0.6),
+        "looked_up": (F.embedding(keep, boxes), boxes.take_along_dim(keep[:, None], 0)),
+        "one_hot": F.one_hot(keep, 12),
+        "divisors": 7 // labels[labels > 0][:9],
+        "equal_parts": torch.cat([torch.ones_like(keep), torch.ones_like(by_class)]),
+        "start_and_whole": torch.cat([scores[:MOST][: keep.shape[0]], scores[:MOST]]),
+    }
+
+
+def kept_by_class(boxes, scores, labels, most):
+    found = [torch.where((labels == label) & (scores > 0.5))[0] for label in range(3)]
+    return [some[nms(boxes[some], scores[some], 0.3)[:most]] for some in found]
+
+
+@model(draw_boxes)
+def sizes_that_the_export_fixes(boxes, scores, labels):
+    """Torchvision tells the export that each suppression keeps two boxes, or more."""
+    parts = kept_by_class(boxes, scores, labels, 4)
+    keep = torch.cat(parts)
+    two = parts[0][:2]
+    written = torch.zeros(3, 4)
+    written[: two.shape[0]] = boxes[two]
+    return {
+        "best_of_all": boxes[keep[scores[keep].argsort(descending=True, stable=True)[:6]]],
+        "topk": scores[keep].topk(min(5, keep.shape[0])).values,
+        "two_each": torch.cat([part[:2] for part in parts]),
+        "like": torch.full_like(two, 7),
+        "written": written,
+        "count": (two >= 0).sum(),
     }
 
 
@@ -184,4 +213,39 @@ def fixed_counts(boxes, scores, _):
         "means": (boxes[keep].mean(0), high.mean()),
         "others": (high.sum(), (-boxes[keep]).max(), boxes[keep].argmin(0), (high > 0.7).all()),
         "ends": (boxes[keep][0], keep[-1]),
+        "across": F.pad(every, (0, MOST), value=-1)[:MOST].cumsum(0),
+        "nonzero": [torch.nonzero_static(boxes > 7, size=size, fill_value=9) for size in (4, 50)],
     }
+
+
+def draw_few_writes():
+    return torch.randn(2, 4100, 2), torch.randint(4095, 4100, (2, 9, 2)), torch.randn(2, 9, 2)
+
+
+@model(draw_few_writes)
+def few_writes_to_many_elements(x, index, source):
+    return {
+        "scatter": x.scatter(1, index, source),
+        "value": x.scatter(1, index, 2.5),
+        "rows": x.index_copy(1, index[0, :, 0], source),
+        "add": x.scatter_add(1, index, source),
+        "prod": x.scatter_reduce(1, index, source, "prod"),
+    }
+
+
+def traced_postprocessing(boxes, scores, labels):
+    """For ONNX, whose exporter reads sizes from tensors. Topk leaves the order of ties open."""
+    scores = scores + torch.arange(12) / 1000
+    high = scores > 0.6
+    likely, their_scores, their_labels = boxes[high], scores[high], labels[high]
+    keep = batched_nms(likely, their_scores, their_labels, 0.3)[:MOST]
+    count = torch._shape_as_tensor(their_scores)[0]
+    best, places = their_scores.topk(torch.stack([count, torch.tensor(3)]).min())
+    return (
+        clip_boxes_to_image(likely[keep], (6, 6)),
+        (best, their_labels[places]),
+        their_scores.argsort()[:4],
+        (torch.full_like(keep, 7), torch.arange(keep.shape[0]), scores[: keep.shape[0]]),
+        F.pad(keep, (0, MOST), value=-2)[:MOST].cumsum(0),
+        (their_scores[keep].sum(), 7 // labels[labels > 0][:9]),
+    )

@@ -2,47 +2,25 @@
 
 #include <algorithm>
 
-#include "core/transforms/lower/constants.h"
-
 namespace paddock::pt2::padded_call {
 
-Bounds bounds_of(Value x, int depth) {
-  if (const std::optional<double> number = lower::uniform_value(x)) return {*number, *number};
-  if (depth == 0 || x.operands().empty()) return {};
-  const Bounds a = bounds_of(x.operand(x.is(kWhere) ? 1 : 0), depth - 1);
-  if (x.is(kView)) return a;
-  if (x.is(kSum)) {
-    const auto terms = static_cast<double>(x.operand(0).type().elements());
-    return {a.least * terms, a.most * terms};
+Arguments::Arguments(PaddedCall& call)
+    : Call(call.graph, call.arguments, call.facts, call.assumptions), call_(call) {
+  auto operand = call.operands.begin();
+  for (const Argument& argument : call.arguments) {
+    const auto* items = argument.value.as<Object::List>();
+    for (const Object& item : items != nullptr ? *items : Object::List{argument.value})
+      lengths_[argument.name].push_back(item.as<Value>() != nullptr ? operand++->length : Length{});
   }
-  const Bounds b = bounds_of(x.operands().back(), depth - 1);
-  if (x.is(kAdd)) return {a.least + b.least, a.most + b.most};
-  if (x.is(kSub)) return {a.least - b.most, a.most - b.least};
-  if (x.is(kMul) && a.least == a.most && a.least != 0) {
-    const auto [least, most] = std::minmax({a.least * b.least, a.least * b.most});
-    return {least, most};
-  }
-  if (x.is(kMinimum)) return {std::min(a.least, b.least), std::min(a.most, b.most)};
-  if (x.is(kMaximum)) return {std::max(a.least, b.least), std::max(a.most, b.most)};
-  return x.is(kWhere) ? Bounds{std::min(a.least, b.least), std::max(a.most, b.most)} : Bounds{};
 }
 
 bool Arguments::has_padded_operand() const {
   return std::ranges::any_of(call_.operands, [](const Padded& x) { return bool{x.length}; });
 }
 
-Length Arguments::length_in(const Object& object) const {
-  const auto* stored = object.as<Value>();
-  const auto found = std::ranges::find_if(call_.operands, [&](const Padded& x) {
-    return stored != nullptr && x.value == *stored && x.length;
-  });
-  return found == call_.operands.end() ? Length{} : found->length;
-}
-
 std::vector<Padded> Arguments::list(std::string_view name) {
   std::vector<Padded> all;
-  for (const Value value : tensors(name))
-    all.push_back({value, length_in(get(name).as<Object::List>()->at(all.size()))});
+  for (const Value value : tensors(name)) all.push_back({value, lengths_.at(name).at(all.size())});
   return all;
 }
 
@@ -89,13 +67,15 @@ const Count* Arguments::count_behind(const Object& number) const {
   return found == counts().end() ? nullptr : &*found;
 }
 
+bool Arguments::follows_suppression() const {
+  return std::ranges::any_of(counts(), &Count::is_of_suppression);
+}
+
 Length Arguments::length_of(Value size, std::int64_t axis, double room) const {
-  const double most = std::max(std::min(bounds_of(size).most, room), 1.0);
-  if (most > ir::kMaxElements) return {};
-  const auto capacity = static_cast<std::int64_t>(most);
-  if (const Count* known = count_behind(size))
-    return {axis, narrow(known->length.used, 0, 0, capacity), known->length.is_limited};
-  return {axis, lt(arange(graph(), capacity), size)};
+  const Length length = length_of_size(size, axis, room);
+  const Count* known = length ? count_behind(size) : nullptr;
+  if (known == nullptr) return length;
+  return {axis, narrow(known->length.used, 0, 0, length.used.dim(0)), known->length.is_limited};
 }
 
 }  // namespace paddock::pt2::padded_call

@@ -1,28 +1,21 @@
 // What the rules in padded_call.cc read a call with.
 #pragma once
 
+#include <map>
+
 #include "core/frontends/pt2/padded_call.h"
 
 namespace paddock::pt2::padded_call {
 
 using namespace aten;  // NOLINT(google-build-using-namespace): formulas of its operators.
 
-// Of an integer that is computed from counts.
-struct Bounds {
-  double least = -kInfinity;
-  double most = kInfinity;
-};
-
-Bounds bounds_of(Value x, int depth = 12);
-
 // The ordinary getters, and the lengths of what they return.
 class Arguments : public Call {
  public:
-  explicit Arguments(PaddedCall& call)
-      : Call(call.graph, call.arguments, call.facts, call.assumptions), call_(call) {}
+  explicit Arguments(PaddedCall& call);
 
   bool has_padded_operand() const;
-  Padded padded(std::string_view name) { return {tensor(name), length_in(get(name))}; }
+  Padded padded(std::string_view name) { return {tensor(name), lengths_.at(name).at(0)}; }
   Padded first() { return padded(name_at(0)); }
   std::vector<Padded> list(std::string_view name);  // Null where it has None.
 
@@ -40,13 +33,15 @@ class Arguments : public Call {
 
   std::vector<Count>& counts() const { return call_.counts; }
   const Count* count_behind(const Object& number) const;
-  // An axis of `size` entries, with room for no more than `room`. Fixed if nothing bounds it.
+  // An export takes it that each suppression keeps two boxes, and fixes the sizes that follow.
+  bool follows_suppression() const;
+  // As length_of_size, but a count gives the length that it was read from.
   Length length_of(Value size, std::int64_t axis, double room = kInfinity) const;
 
  private:
-  Length length_in(const Object& object) const;
-
   PaddedCall& call_;
+  // By name, since x and x[:n] are one value. A list has one for each item.
+  std::map<std::string_view, std::vector<Length>> lengths_;
 };
 
 }  // namespace paddock::pt2::padded_call

@@ -117,13 +117,29 @@ Outcome index(Arguments& a) {
 }
 
 Outcome index_along(Arguments& a) {
+  if (!a.has("dim")) return std::nullopt;
+  const std::string_view name = a.has("index") ? "index" : "indices";
   const Padded x = a.first();
-  const Padded indices = a.padded("index");
+  const Padded indices = a.padded(name);
   const std::int64_t dim = axis_of(a.integer("dim"), x.value.rank());
   if (x.length.is_along(dim)) a.forget_length(a.name_at(0));
-  a.set("index", a.stand_in(indices_into(x, dim, indices), indices.length));
+  a.set(name, a.stand_in(indices_into(x, dim, indices), indices.length));
   return a.traced();
 }
+
+// An unused entry of this integer argument could be out of range, or a divisor of zero.
+template <std::size_t kPosition, int kHarmless>
+Outcome with_harmless(Arguments& a) {
+  const std::string_view name = a.name_at(kPosition);
+  if (a.get(name).as<Value>() == nullptr) return std::nullopt;
+  const Padded x = a.padded(name);
+  if (!x.length || is_float(x.value.dtype())) return std::nullopt;
+  a.set(name, a.stand_in(x.filled(kHarmless), x.length));
+  return a.traced();
+}
+
+// The result has nothing of the operand in it, but has its length.
+Outcome like_operand(Arguments& a) { return a.plain(a.first().length); }
 
 // Unused indices write to one more slice, which is then cut off.
 template <typename SetIndex>
@@ -224,7 +240,9 @@ Outcome sliced(Arguments& a, const Object& end, std::int64_t start, std::int64_t
   }
   start = std::min(start, length.used.dim(0));
   const std::int64_t count = (length.used.dim(0) - start + step - 1) / step;
-  return one({narrow(x.value, dim, start, count, step), length.narrowed(start, count, step)});
+  length = length.narrowed(start, count, step);
+  length.is_doubtful = a.follows_suppression();
+  return one({narrow(x.value, dim, start, count, step), length});
 }
 
 bool is_padded_along_dim(Arguments& a, std::int64_t usual) {
@@ -255,17 +273,21 @@ Outcome entry(Arguments& a) {
 
 // Cut or padded to `size` entries.
 Padded resized(const Padded& x, std::int64_t size) {
-  const auto [axis, used, is_limited] = x.length;
-  const std::int64_t more = size - used.dim(0);
-  return {pad(x.value, axis, 0, more), {axis, pad(used, 0, 0, more), is_limited}};
+  const std::int64_t axis = x.length.axis;
+  const std::int64_t more = size - x.value.dim(axis);
+  return {pad(x.value, axis, 0, more), {axis, pad(x.length.used, 0, 0, more)}};
 }
 
 Outcome copy(Arguments& a) {
-  const Length length = a.first().length;
-  const Padded source = a.padded("src");
-  if (!length) return std::nullopt;
-  if (source.length) a.set("src", resized(source, length.used.dim(0)).value);
-  return a.plain(length);
+  const auto [destination, length] = a.first();
+  Padded source = a.padded("src");
+  if (length) {
+    if (source.length) a.set("src", resized(source, length.used.dim(0)).value);
+    return a.plain(length);
+  }
+  // In out[:n] = x, the export may have fixed n.
+  source.length.axis += destination.rank() - source.value.rank();
+  return one({Padded{a.plain_value(), source.length}.filled(destination)});
 }
 
 Outcome scatter_slice(Arguments& a) {
@@ -345,13 +367,16 @@ Outcome extremum(Arguments& a) {
   return a.plain();
 }
 
-// Values and positions. All entries are sorted, and then the unused ones are moved to the end.
+// Values and positions.
 PaddedResults ranked(const Padded& x, std::int64_t dim, const Length& length, bool descending) {
   const std::int64_t count = length.used.dim(0);
-  Value order = rank_along(x.value, dim, {x.length ? x.value.dim(dim) : count, descending});
-  if (x.length) {
-    const Value is_used = lt(order, x.length.count());
-    order = gather(order, dim, rank_along(is_used, dim, {count}));
+  Value order;
+  if (x.length && !descending && is_float(x.value.dtype())) {
+    // No filling ranks after a NaN, so all are sorted and the unused ones then moved to the end.
+    order = rank_along(x.value, dim, {x.value.dim(dim), descending});
+    order = gather(order, dim, rank_along(lt(order, x.length.count()), dim, {count}));
+  } else {
+    order = rank_along(x.filled_with_worst(descending), dim, {count, descending});
   }
   return {{gather(x.value, dim, order), length}, {order, length}};
 }
@@ -372,9 +397,15 @@ Outcome top_k(Arguments& a) {
   const std::int64_t dim = axis_of(a.integer("dim", -1), x.value.rank());
   if (x.length && x.length.axis != dim) throw mixes_entries();
   const Value k = a.tensor("k");
-  if (x.length) a.assume(le(k, x.length.count()), "topk takes more entries than there are");
-  return ranked(x, dim, a.length_of(k, dim, static_cast<double>(x.value.dim(dim))),
-                a.flag("largest", true));
+  Length length = a.length_of(k, dim, static_cast<double>(x.value.dim(dim)));
+  if (a.get("k").as<Value>() == nullptr && a.follows_suppression()) {
+    // The export may have made this k of min(k, n).
+    length = x.length.narrowed(0, length.used.dim(0));
+    length.is_limited = length.is_doubtful = true;
+  } else if (x.length) {
+    a.assume(le(k, x.length.count()), "topk takes more entries than there are");
+  }
+  return ranked(x, dim, length, a.flag("largest", true));
 }
 
 Outcome range(Arguments& a) {
@@ -418,7 +449,11 @@ constexpr std::array kRules{
     Rule{"where nonzero_numpy", nonzero_columns, kStarts},
     Rule{"masked_select", masked_select, kStarts},
     Rule{"index _unsafe_index", index, kStarts},
-    Rule{"index_select gather", index_along},
+    Rule{"index_select gather take_along_dim", index_along},
+    Rule{"one_hot", with_harmless<0, 0>},
+    Rule{"embedding", with_harmless<1, 0>},
+    Rule{"div floor_divide remainder fmod", with_harmless<1, 1>},
+    Rule{"empty_like zeros_like ones_like full_like fill zero", like_operand},
     Rule{"index_put _unsafe_index_put", index_put, kStarts},
     Rule{"index_fill index_copy index_add scatter scatter_add scatter_reduce", put_along},
     Rule{"sym_size sym_numel", size},

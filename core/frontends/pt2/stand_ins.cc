@@ -38,7 +38,8 @@ bool Interpreter::varies(const Argument& argument) {
     return std::ranges::any_of(*items, [&](const Argument& item) { return varies(item); });
   const auto* reference = std::get_if<Reference>(&argument.value);
   if (reference == nullptr || !bindings_.contains(reference->name)) return false;
-  const aten::Object object = resolve(argument);
+  std::vector<aten::Padded> operands;
+  const aten::Object object = resolve_padded(argument, operands);
   return object.as<ir::Value>() != nullptr &&
          !lower::is_constant_expression(*object.as<ir::Value>());
 }

@@ -10,14 +10,11 @@ namespace {
 using aten::Length;
 using aten::Padded;
 
-// Torchvision tells the export that two boxes are always kept, so it takes keep[:2] for fixed.
-constexpr std::int64_t kSupposedlyKept = 2;
-
 Padded first_entries(const Padded& x, std::int64_t count) {
   return {aten::narrow(x.value, x.length.axis, 0, count), x.length.narrowed(0, count)};
 }
 
-// Leaves no more room than the export allows for, and no length where it knows the size.
+// Leaves no more room than the export allows for, and no length where it rightly knows the size.
 Padded as_exported(ImportContext& context, const TensorMeta& meta, Padded x) {
   ensure(std::ssize(meta.sizes) == x.value.rank(), "the result has another rank than declared");
   const auto is_open = [&](const Extent& size) { return !context.sizes.value_of(size); };
@@ -25,10 +22,13 @@ Padded as_exported(ImportContext& context, const TensorMeta& meta, Padded x) {
   if (open == meta.sizes.end()) {
     if (!x.length) return x;
     const std::int64_t size = *context.sizes.value_of(meta.sizes[x.length.axis]);
+    const bool may_fall_short = x.length.is_doubtful && x.length.least < size;
     if (size < x.value.dim(x.length.axis)) x = first_entries(x, size);
-    return x.length.is_limited && size <= kSupposedlyKept ? x : Padded{x.value};
+    x.length.is_doubtful = may_fall_short;
+    return may_fall_short ? x : Padded{x.value};
   }
 
+  x.length.is_doubtful = false;
   const std::int64_t axis = open - meta.sizes.begin();
   // Axes of size 1 cannot be told apart by the shapes alone.
   if (x.length && x.length.used.dim(0) == 1 && x.value.dim(axis) == 1) x.length.axis = axis;
@@ -43,7 +43,7 @@ Padded as_exported(ImportContext& context, const TensorMeta& meta, Padded x) {
   return first_entries(x, *most);
 }
 
-// What zeros_like and fill make has nothing of their operand in it, but has its length.
+// A result such as x ** 0 has nothing of its operand in it, but has its length.
 Length length_of_like(ir::Value result, const std::vector<Padded>& operands) {
   const auto found = std::ranges::find_if(
       operands, [&](const Padded& x) { return x.length && x.value.shape() == result.shape(); });
@@ -107,6 +107,7 @@ void Interpreter::bind_padded(const ExportedNode& node, aten::Resolution op,
   Padded x{*value, result.length};
   if (!x.length && !context_.sizes.values_of(meta->second.sizes))
     x.length = length_of_like(x.value, operands);
+  for (const Padded& operand : operands) x.length.is_doubtful |= operand.length.is_doubtful;
   x = as_exported(context_, meta->second, x);
 
   Memory& memory = context_.memory;

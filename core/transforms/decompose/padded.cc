@@ -7,7 +7,9 @@
 
 #include "core/ir/aten/views.h"
 #include "core/transforms/decompose/formulas.h"
+#include "core/transforms/decompose/positions.h"
 #include "core/transforms/decompose/selection.h"
+#include "core/transforms/lower/constants.h"
 
 namespace paddock::aten {
 namespace {
@@ -15,6 +17,10 @@ namespace {
 Value used_along(const Padded& x, std::int64_t axis) {
   if (x.length && x.length.axis != axis) throw mixes_entries();
   return x.length ? x.length.used : full(x.value.graph(), Dtype::Bool, {x.value.dim(axis)}, 1);
+}
+
+std::int64_t least_along(const Padded& x, std::int64_t axis) {
+  return x.length ? x.length.least : x.value.dim(axis);
 }
 
 Value count_along(const Padded& x, std::int64_t axis) {
@@ -66,11 +72,54 @@ std::int64_t axis_of_entries(Value node, std::size_t operand, std::int64_t axis)
 Value Length::count() const { return view(sum(cast(used, Dtype::Int32), {0}), {}); }
 
 Length Length::narrowed(std::int64_t start, std::int64_t size, std::int64_t step) const {
-  return {axis, narrow(used, 0, start, size, step), is_limited};
+  return {axis, narrow(used, 0, start, size, step), is_limited,
+          std::clamp<std::int64_t>((least - start + step - 1) / step, 0, size)};
+}
+
+Bounds bounds_of(Value x, int depth) {
+  if (const std::optional<double> number = lower::uniform_value(x)) return {*number, *number};
+  if (depth == 0 || x.operands().empty()) return {};
+  if (x.is(kSlice) && x.shape() == Shape{1} && element_of(x, 0) != x)
+    return bounds_of(element_of(x, 0), depth - 1);
+  if (x.is(kAmin) && x.operand(0).is(kCat) && x.type().elements() == 1) {
+    Bounds all{kInfinity, kInfinity};
+    for (const Value part : x.operand(0).operands()) {
+      const Bounds own = bounds_of(part, depth - 1);
+      all = {std::min(all.least, own.least), std::min(all.most, own.most)};
+    }
+    return all;
+  }
+  const Bounds a = bounds_of(x.operand(x.is(kWhere) ? 1 : 0), depth - 1);
+  if (x.is(kView)) return a;
+  if (x.is(kSum)) {
+    const auto terms = static_cast<double>(x.operand(0).type().elements());
+    return {a.least * terms, a.most * terms};
+  }
+  const Bounds b = bounds_of(x.operands().back(), depth - 1);
+  if (x.is(kAdd)) return {a.least + b.least, a.most + b.most};
+  if (x.is(kSub)) return {a.least - b.most, a.most - b.least};
+  if (x.is(kMul) && a.least == a.most && a.least != 0) {
+    const auto [least, most] = std::minmax({a.least * b.least, a.least * b.most});
+    return {least, most};
+  }
+  if (x.is(kMinimum)) return {std::min(a.least, b.least), std::min(a.most, b.most)};
+  if (x.is(kMaximum)) return {std::max(a.least, b.least), std::max(a.most, b.most)};
+  return x.is(kWhere) ? Bounds{std::min(a.least, b.least), std::max(a.most, b.most)} : Bounds{};
+}
+
+Length length_of_size(Value size, std::int64_t axis, double room) {
+  const double most = std::max(std::min(bounds_of(size).most, room), 1.0);
+  if (most > ir::kMaxElements) return {};
+  return {axis, lt(arange(size.graph(), static_cast<std::int64_t>(most)), size), true};
 }
 
 Value Padded::filled(Term fill) const {
   return length ? where(along(length.used, length.axis, value.rank()), value, fill) : value;
+}
+
+Value Padded::filled_with_worst(bool descending) const {
+  if (is_float(value.dtype())) return filled(descending ? -kInfinity : kInfinity);
+  return filled(static_cast<double>(descending ? lowest(value.dtype()) : highest(value.dtype())));
 }
 
 Value Padded::marked() const {
@@ -106,7 +155,9 @@ Padded extend(const Padded& x, std::int64_t axis, Value amount, std::int64_t mos
   const Padded longer{pad(x.value, axis, 0, most), {axis, pad(used_along(x, axis), 0, 0, most)}};
   const Value used =
       lt(arange(fill.graph(), longer.value.dim(axis)), count_along(x, axis) + amount);
-  return {longer.filled(fill), {axis, used, x.length.is_limited}};
+  const double least = static_cast<double>(least_along(x, axis)) + bounds_of(amount).least;
+  return {longer.filled(fill),
+          {axis, used, x.length.is_limited, static_cast<std::int64_t>(std::max(least, 0.0))}};
 }
 
 Padded join(std::span<const Padded> parts, std::int64_t axis) {
@@ -115,13 +166,16 @@ Padded join(std::span<const Padded> parts, std::int64_t axis) {
   Values values;
   Values masks;
   bool is_limited = true;
+  std::int64_t least = 0;
   for (const Padded& part : parts) {
     values.push_back(part.value);
     masks.push_back(used_along(part, axis));
     is_limited &= !part.length || part.length.is_limited;
+    least += least_along(part, axis);
   }
   Padded joined = select_where(cat(values, axis), axis, cat(masks, 0));
   joined.length.is_limited = is_limited;
+  joined.length.least = least;
   return joined;
 }
 

@@ -18,6 +18,9 @@ struct Length {
   Value used;  // A bool for each entry, true before false. Null if the size is fixed.
   // Whether the model sets a largest count, by suppression or a slice. Only then is it an output.
   bool is_limited = false;
+  std::int64_t least = 0;  // So many entries are used whatever the data.
+  // Whether the model's file may state a size that the data need not reach.
+  bool is_doubtful = false;
 
   explicit operator bool() const { return static_cast<bool>(used); }
   bool is_along(std::int64_t dim) const { return used && axis == dim; }
@@ -26,12 +29,24 @@ struct Length {
   Length narrowed(std::int64_t start, std::int64_t size, std::int64_t step = 1) const;
 };
 
+// Of an integer that is computed from counts.
+struct Bounds {
+  double least = -kInfinity;
+  double most = kInfinity;
+};
+
+Bounds bounds_of(Value x, int depth = 16);
+// An axis of `size` entries, with room for no more than `room`. Fixed if nothing bounds it.
+Length length_of_size(Value size, std::int64_t axis, double room = kInfinity);
+
 struct Padded {
   Value value;
   Length length;
 
   // The same shape, with `fill` in the unused entries.
   Value filled(Term fill) const;
+  // With the worst value in the unused entries. They then rank last, unless NaNs rank after that.
+  Value filled_with_worst(bool descending) const;
   // As an output of the program: -1 in the unused entries, or false.
   Value marked() const;
 };

@@ -52,12 +52,21 @@ std::optional<std::int64_t> distance(Value from, Value to) {
 }
 
 Value element_of(Value vector, std::int64_t index) {
-  while (vector.is(kCat) && index < vector.dim(0)) {
-    const Value* part = vector.operands().data();
-    for (; index >= part->dim(0); ++part) index -= part->dim(0);
-    vector = *part;
+  while (index < vector.type().elements()) {
+    if (vector.is(kView)) {
+      vector = vector.operand(0);
+    } else if (vector.rank() == 1 && vector.is(kSlice)) {
+      index = vector.attributes().integer("start") + index * vector.attributes().integer("step");
+      vector = vector.operand(0);
+    } else if (vector.rank() == 1 && vector.is(kCat)) {
+      const Value* part = vector.operands().data();
+      for (; index >= part->dim(0); ++part) index -= part->dim(0);
+      vector = *part;
+    } else {
+      break;
+    }
   }
-  return narrow(vector, 0, index, 1);
+  return narrow(view(vector, {-1}), 0, index, 1);
 }
 
 MovingSlice::MovingSlice(Value x, std::int64_t dim, Value start, std::int64_t length)

@@ -84,6 +84,15 @@ Object non_maximum_suppression(Call& c) {
               {-1});
 }
 
+Object nonzero_with_size(Call& c) {
+  const std::int64_t size = c.integer("size");
+  const auto [all, length] = coordinates_of({c.self()});
+  const auto fill = static_cast<double>(c.integer("fill_value", -1));
+  const std::int64_t taken = std::min(size, all.dim(0));
+  const Padded first{narrow(all, 0, 0, taken), length.narrowed(0, taken)};
+  return pad(first.filled(fill), 0, 0, size - taken, fill);
+}
+
 // The importer has these, as only it can follow a size that depends on the data.
 Object of_variable_size(Call&) { throw unlimited_size(); }
 
@@ -96,6 +105,7 @@ constexpr std::array kSelectionTable{
     Operator{"median", median<false>},
     Operator{"nanmedian", median<true>},
     Operator{"torchvision.nms", non_maximum_suppression},
+    Operator{"nonzero_static", nonzero_with_size},
     Operator{"nonzero nonzero_numpy argwhere masked_select", of_variable_size},
 };
 
