@@ -139,8 +139,15 @@ void add_diagnosis(v1::Accuracy& message, const accuracy::Diagnosis& diagnosis) 
 
 void add_accuracy(v1::Report& report, const Compilation& compilation,
                   const quantize::Options& options) {
-  if (compilation.quantization)
+  if (compilation.quantization) {
     *report.mutable_quantization() = to_message(*compilation.quantization, options);
+    for (const ir::Origin& origin : compilation.quantization->detours) {
+      report.add_notes(fmt::format(
+          "No calibration sample takes the path to {}, so its ranges are those of samples that "
+          "were sent along it. Add some that take it.",
+          to_string(origin)));
+    }
+  }
   if (compilation.accuracy) add_layers(*report.mutable_accuracy(), *compilation.accuracy);
   if (const std::optional<Measurement>& measurement = compilation.measurement) {
     add_outputs(*report.mutable_accuracy(), *measurement, compilation.signature.outputs);

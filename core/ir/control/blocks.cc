@@ -147,6 +147,12 @@ std::vector<Statement> linearize(const Values& nodes, ir::Operands roots) {
   return statements;
 }
 
+void track_blocks(std::vector<Statement>& open, const Statement& statement) {
+  const Kind kind = statement.kind;
+  if (kind == Kind::Else || kind == Kind::EndIf || kind == Kind::Repeat) open.pop_back();
+  if (kind == Kind::If || kind == Kind::Else || kind == Kind::Loop) open.push_back(statement);
+}
+
 std::vector<double> likely_runs(const ir::Graph& graph) {
   std::vector<double> runs(graph.size(), 1);
   std::vector<double> loops = {1};

@@ -46,6 +46,9 @@ class OpenLoops {
 // outside all blocks. Within a block, nodes keep their order.
 std::vector<Statement> linearize(const ir::Values& nodes, ir::Operands roots);
 
+// Keeps `open` as the If, Else and Loop statements whose blocks hold what follows `statement`.
+void track_blocks(std::vector<Statement>& open, const Statement& statement);
+
 // By node id, how often a call runs it. Where the data decide, that counts as once.
 std::vector<double> likely_runs(const ir::Graph& graph);
 

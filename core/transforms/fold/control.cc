@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/ir/aten/build.h"
+#include "core/ir/control/blocks.h"
 #include "core/ir/control/ops.h"
 #include "core/transforms/fold/rewrites.h"
 
@@ -73,10 +74,6 @@ std::map<std::size_t, std::set<std::size_t>> needed_slots(const Values& nodes) {
   return needed;
 }
 
-}  // namespace
-
-std::span<const ir::Rewrite> control_rewrites() { return kControlRewrites; }
-
 std::optional<ir::Graph> without_unread_slots(const ir::Graph& graph,
                                               ir::Counterparts& counterparts) {
   const Values nodes = graph.nodes();
@@ -100,6 +97,40 @@ std::optional<ir::Graph> without_unread_slots(const ir::Graph& graph,
       if (!slot || needed[node.id()].contains(*slot)) kept.push_back(operands[i]);
     }
     return target.add_like(node, std::move(kept));
+  };
+  return ir::rebuild(graph, translate, &counterparts);
+}
+
+// By the id of each branch that lies within another of the same condition, the side that it takes.
+std::map<std::size_t, bool> decided_branches(const ir::Graph& graph) {
+  using Kind = control::Statement::Kind;
+  std::map<std::size_t, bool> sides;
+  std::vector<control::Statement> open;
+  for (const control::Statement& statement : control::linearize(graph.nodes(), graph.results())) {
+    for (const control::Statement& outer : open) {
+      if (statement.kind == Kind::If && outer.kind != Kind::Loop &&
+          outer.node.operand(0) == statement.node.operand(0))
+        sides[statement.node.id()] = outer.kind == Kind::If;
+    }
+    control::track_blocks(open, statement);
+  }
+  return sides;
+}
+
+}  // namespace
+
+std::span<const ir::Rewrite> control_rewrites() { return kControlRewrites; }
+
+std::optional<ir::Graph> with_less_control_flow(const ir::Graph& graph,
+                                                ir::Counterparts& counterparts) {
+  if (!control::has_control_flow(graph)) return std::nullopt;
+  const std::map<std::size_t, bool> sides = decided_branches(graph);
+  if (sides.empty()) return without_unread_slots(graph, counterparts);
+  const auto translate = [&](ir::Graph& target, Value node, Values operands) {
+    const auto side = node.is(control::kResult) ? sides.find(node.operand(0).id()) : sides.end();
+    if (side == sides.end()) return target.add_like(node, std::move(operands));
+    const control::Branch branch(operands[0]);
+    return (side->second ? branch.if_true : branch.if_false)[control::slot_of(node)];
   };
   return ir::rebuild(graph, translate, &counterparts);
 }

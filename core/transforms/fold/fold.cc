@@ -16,7 +16,7 @@ ir::Graph fold(const ir::Graph& graph, ir::Counterparts* counterparts) {
   ir::Graph folded = ir::rewrite(graph, rewrites, counterparts);
   // Dropping a slot may leave one of an inner branch unread.
   ir::Counterparts moved;
-  while (std::optional<ir::Graph> smaller = without_unread_slots(folded, moved)) {
+  while (std::optional<ir::Graph> smaller = with_less_control_flow(folded, moved)) {
     for (ir::Value& node : counterparts != nullptr ? *counterparts : std::span<ir::Value>()) {
       if (node) node = moved[node.id()];
     }

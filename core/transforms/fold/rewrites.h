@@ -14,8 +14,9 @@ std::span<const ir::Rewrite> weight_rewrites();
 std::span<const ir::Rewrite> selection_rewrites();
 std::span<const ir::Rewrite> control_rewrites();
 
-// Nothing if every slot of each branch and loop is read.
-std::optional<ir::Graph> without_unread_slots(const ir::Graph& graph,
-                                              ir::Counterparts& counterparts);
+// Drops branches whose condition an outer one has tested, or else slots that are not read. Nothing
+// if there are neither.
+std::optional<ir::Graph> with_less_control_flow(const ir::Graph& graph,
+                                                ir::Counterparts& counterparts);
 
 }  // namespace paddock::fold

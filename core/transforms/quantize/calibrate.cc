@@ -3,6 +3,7 @@
 #include "core/ir/control/blocks.h"
 #include "core/support/error.h"
 #include "core/support/parallel.h"
+#include "core/transforms/quantize/detours.h"
 
 namespace paddock::quantize {
 namespace {
@@ -46,6 +47,18 @@ std::map<std::size_t, Weights> round_all_weights(const std::vector<WeightUses>& 
   return weights;
 }
 
+// Leaves out the samples for which the change makes the model fail.
+void visit_with(const FloatModel& model, const Samples& samples, const Change& change,
+                const std::function<void(const FloatModel::Trace&)>& see) {
+  model.visit(samples, [&](const FloatModel::Trace& trace) {
+    try {
+      see(model.rerun(trace, change, {}));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::BadInput) throw;
+    }
+  });
+}
+
 }  // namespace
 
 Calibration::Calibration(ir::Graph prepared, const Samples& samples, Ranges ranges,
@@ -59,7 +72,7 @@ Calibration::Calibration(ir::Graph prepared, const Samples& samples, Ranges rang
   std::vector<WeightUses> uses =
       find_weight_uses(operations, static_cast<std::int64_t>(samples.calibrating()));
   std::vector<bool> is_reached(activations.size());
-  model.visit(samples, [&](const FloatModel::Trace& trace) {
+  const auto add_sample = [&](const FloatModel::Trace& trace) {
     for (std::size_t i = 0; i < histograms.size(); ++i) {
       for (const ir::Tensor& value : trace[activations[i].node]) {
         histograms[i].add_sample(value.as<float>());
@@ -71,10 +84,15 @@ Calibration::Calibration(ir::Graph prepared, const Samples& samples, Ranges rang
         for (const ir::Tensor& value : trace[layer.operand(0)]) moments.add(layer, value);
       }
     }
-  });
-  if (const auto missed = std::ranges::find(is_reached, false); missed != is_reached.end()) {
+  };
+  model.visit(samples, add_sample);
+  for (std::size_t i = 0; i < activations.size(); ++i) {
+    if (is_reached[i]) continue;
+    detours.push_back(activations[i].producer.origin());
+    visit_with(model, samples, detour_to(activations[i].node), add_sample);
+    if (is_reached[i]) continue;
     throw bad_input("no calibration sample reaches this part of a branch or a loop")
-        .at(to_string(activations[missed - is_reached.begin()].producer.origin()))
+        .at(to_string(detours.back()))
         .remedy("Its range is unknown, so add several samples that take this path.");
   }
   scales = choose_scales(activations, histograms, ranges, limits);

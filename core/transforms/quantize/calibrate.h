@@ -25,6 +25,7 @@ struct Calibration {
   std::vector<Scales> scales;                   // By activation.
   std::map<std::size_t, Weights> weights;       // By the id of the float constant.
   std::map<std::size_t, PatchMoments> moments;  // Likewise.
+  std::vector<ir::Origin> detours;  // Where samples were sent, since none went by itself.
 };
 
 }  // namespace paddock::quantize

@@ -59,7 +59,9 @@ const Tensor& FloatModel::Trace::lowered(Value node) const {
 }
 
 std::span<const Tensor> FloatModel::Trace::operator[](Value node) const {
-  const std::vector<Tensor>& own = values_[model_->images_[node.id()].id()];
+  const Value image = model_->images_[node.id()];
+  if (!image) return {};
+  const std::vector<Tensor>& own = values_[image.id()];
   return own.empty() && unchanged_ != nullptr ? (*unchanged_)[node] : own;
 }
 

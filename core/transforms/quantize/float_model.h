@@ -28,7 +28,7 @@ class FloatModel {
   // All values of one call.
   class Trace {
    public:
-    // Its value each time that it ran: none in a branch not taken, and many in a loop.
+    // Its value each time that it ran: none if it is unused or skipped, and many in a loop.
     std::span<const ir::Tensor> operator[](ir::Value node) const;
     std::vector<ir::Tensor> outputs() const;
     State next_state() const;

@@ -33,7 +33,9 @@ Summary summarize(const Calibration& calibration, const Plan& plan, const Sample
   const Activations& activations = calibration.activations;
   const Precisions usual =
       plan_as_asked(activations, {.precision = Precision::Int8}, calibration.limits).precisions;
-  Summary summary{.samples = samples.all().size(), .held_out = samples.held_out()};
+  Summary summary{.samples = samples.all().size(),
+                  .held_out = samples.held_out(),
+                  .detours = calibration.detours};
   for (std::size_t i = 0; i < activations.size(); ++i) {
     const Activation& activation = activations[i];
     const ir::Value producer =

@@ -44,6 +44,7 @@ struct Summary {
   std::vector<ir::Origin> int16_layers;  // Those that were raised to it, by request or by search.
   std::vector<ir::Origin> float_layers;
   std::vector<ir::Origin> int4_layers;
+  std::vector<ir::Origin> detours;  // Parts of branches and loops that no sample took by itself.
   std::optional<double> sqnr_db_with_int8_weights;  // If there are any.
   bool needs_int16_layers = false;      // A convolution, a product or a pool reads int16.
   std::optional<FloatGain> float_gain;  // If the target has none, and the model would gain by some.

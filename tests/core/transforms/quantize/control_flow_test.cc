@@ -52,10 +52,34 @@ TEST_F(QuantizedControlFlow, EachSideIsCalibratedOnTheSamplesThatTakeIt) {
   EXPECT_GT(sqnr_db(dense(y, 16)), 28);
 }
 
-TEST_F(QuantizedControlFlow, ASideThatNoSampleTakesIsRefused) {
-  const Value choice = input({1}, [](std::int64_t, bool) { return 1; });
+TEST_F(QuantizedControlFlow, SamplesAreSentAlongASideThatNoneTakes) {
+  sample_count = 32;
+  const Value choice = input({1}, [](std::int64_t, bool unseen) { return unseen ? -1 : 1; });
+  const Value x = input({1, 64});
+  const Value y =
+      control::branch(first_is_positive(choice), {tanh(x)}, {dense(relu(dense(x, 32)), 64) * 9})[0];
+  EXPECT_GT(sqnr_db(dense(y, 16)), 28);
+  EXPECT_EQ(result.summary.detours.size(), 1);
+}
+
+TEST_F(QuantizedControlFlow, ASideThatCannotRunNeedsNoSamples) {
+  sample_count = 32;
+  const Value choice = first_is_positive(input({1}));
+  const Value x = input({1, 64});
+  const Values first = control::branch(choice, {x * 2}, {dense(x, 64)});
+  EXPECT_GT(sqnr_db(control::branch(choice, first, {-x})[0]), 28);
+}
+
+TEST_F(QuantizedControlFlow, AnInputMayBeUnused) {
+  input({1, 4});
+  EXPECT_GT(sqnr_db(lstm(10, 0)), 30);
+}
+
+TEST_F(QuantizedControlFlow, ASideThatFailsForEverySampleIsRefused) {
+  const Value row = input({1}, [](std::int64_t, bool) { return 9; }, Dtype::Int32);
   const Value x = input({1, 8});
-  const Value y = control::branch(first_is_positive(choice), {x}, {dense(x, 8)})[0];
+  const Value y =
+      control::branch(lt(row, 4), {x * index_select(parameter({4, 8}, 1), 0, row)}, {x})[0];
   EXPECT_TRUE(
       test::fails_with(ErrorKind::BadInput, {"no calibration sample"}, [&] { sqnr_db(y); }));
 }
