@@ -11,6 +11,7 @@
 #include "core/formats/pte/program.h"
 #include "core/formats/pte/replan.h"
 #include "core/formats/tosa/file.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/text.h"
 #include "core/ir/tosa/ops.h"
 #include "core/ir/tosa/spec.h"
@@ -21,6 +22,7 @@
 #include "core/support/size.h"
 #include "core/target/target.h"
 #include "tests/support/aten_ops.h"
+#include "tests/support/custom_ops.h"
 #include "tests/support/zip.h"
 
 namespace paddock::fuzz {
@@ -72,7 +74,8 @@ void pt2_entries(ByteView bytes) {
 
 void ir_text(ByteView bytes) {
   std::vector<const ir::Op*> ops;
-  for (const auto family : {aten::all_ops(), tosa::all_ops()}) {
+  for (const auto family :
+       {aten::all_ops(), tosa::all_ops(), control::all_ops(), custom::all_ops()}) {
     ops.insert(ops.end(), family.begin(), family.end());
   }
   const std::string text = ir::print(ir::parse(text_of(bytes), ops), {.origins = true});

@@ -21,7 +21,9 @@ import numpy as np
 import onnx
 
 import networks
+import onnx_control_flow
 import onnx_models
+import tflite_control_flow
 from archives import GRAPH, SAMPLE_INPUTS
 from programs import ROOT, Cli, daemon
 from tflite_cases import CASES
@@ -61,6 +63,9 @@ def onnx_files() -> Seeds:
         onnx_models.quantized,
         onnx_models.recurrent,
         onnx_models.branching,
+        onnx_control_flow.nested_branches,
+        onnx_control_flow.doubling,
+        onnx_control_flow.growing,
     ):
         yield "onnx_file", make().SerializeToString()
     for case in sorted(Path("/usr/share/libonnx-testdata/data/node").glob("*"))[::2]:
@@ -75,7 +80,8 @@ def onnx_files() -> Seeds:
 
 
 def tflite_files() -> Seeds:
-    for dtypes, build in CASES.values():
+    flows = tflite_control_flow.nested_branches, tflite_control_flow.loop_on_the_data
+    for dtypes, build in [*CASES.values(), *((("float32", "int8"), flow) for flow in flows)]:
         for dtype in dtypes:
             graph = RandomGraph(0, dtype)
             outputs = build(graph)
