@@ -31,6 +31,17 @@ Values plain(Values values) {
   return values;
 }
 
+// Whether a loop makes an iteration. Null unless the data decide.
+Value whether_it_starts(Value limit, Value enter) {
+  Value starts;
+  for (const Value part : {limit ? aten::gt(limit, 0) : Value{}, enter}) {
+    if (!part || known_condition(part).has_value()) continue;
+    const Value holds = aten::view(aten::cast(part, ir::Dtype::Bool), {});
+    starts = starts ? aten::logical_and(starts, holds) : holds;
+  }
+  return starts;
+}
+
 }  // namespace
 
 std::optional<bool> known_condition(Value condition) {
@@ -64,24 +75,42 @@ std::vector<Assumption> ControlFlow::nested(const std::function<void()>& build) 
 
 // The checks get a branch or a loop of their own, which the program does not hold.
 void ControlFlow::side(Value condition, bool if_true, const std::function<void()>& build) {
+  const std::size_t first = graph_.size();
   const std::vector<Assumption> assumed = nested(build);
+  if (!known_condition(condition).has_value()) guards_.mark_conditional(graph_, first);
   if (assumed.empty()) return;
   const Values own = conditions_of(assumed);
   Values passed;
   for (const Value holds : own) passed.push_back(aten::full_like(holds, 1));
-  const Values guarded = control::branch(condition, if_true ? own : passed, if_true ? passed : own);
+  const Values guarded = branch(condition, if_true ? own : passed, if_true ? passed : own);
   for (std::size_t i = 0; i < assumed.size(); ++i)
     assumptions_.push_back({guarded[i], assumed[i].otherwise});
+}
+
+Values ControlFlow::branch(Value condition, const Values& if_true, const Values& if_false) const {
+  if (const std::optional<bool> known = known_condition(condition))
+    return *known ? if_true : if_false;
+  const Value holds = aten::cast(condition, ir::Dtype::Bool);
+  const Values true_side = guards_.guarded(if_true, holds);
+  return control::branch(condition, true_side, guards_.guarded(if_false, aten::logical_not(holds)));
 }
 
 std::optional<Values> ControlFlow::loop(Value limit, Value enter, const Values& initial,
                                         const Body& body) {
   LoopTrace trace = begin_trace(graph_, plain(initial));
+  const std::size_t first = graph_.size();
   std::optional<control::Iteration> made;
   const std::vector<Assumption> assumed = nested([&] { made = body(trace.number, trace.carried); });
   if (!made) return std::nullopt;
   trace.iteration = {plain(made->next), plain(made->collected), made->again};
   trace.checks = conditions_of(assumed);
+  if (const Value starts = whether_it_starts(limit, enter)) {
+    guards_.mark_conditional(graph_, first);
+    auto& [next, collected, again] = trace.iteration;
+    for (Values* values : {&next, &collected, &trace.checks})
+      *values = guards_.guarded(*values, starts);
+    if (again) again = guards_.guarded({again}, starts).front();
+  }
 
   const TracedLoop traced(std::move(trace), limit, enter);
   Values results = traced.build(most_unrolled_);

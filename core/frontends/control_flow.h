@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/frontends/guards.h"
 #include "core/ir/control/build.h"
 #include "core/transforms/decompose/call.h"
 
@@ -28,6 +29,9 @@ class ControlFlow {
 
   // Calls `build` for one side of a branch. What it assumes must hold only where that side runs.
   void side(ir::Value condition, bool if_true, const std::function<void()>& build);
+  // As control::branch, for what `side` has built.
+  ir::Values branch(ir::Value condition, const ir::Values& if_true,
+                    const ir::Values& if_false) const;
 
   // As control::loop, but with plain types, and `limit` may be null too. `body` is called once,
   // and what it assumes must hold in each iteration. traced_loop.h says what is built from it.
@@ -42,6 +46,7 @@ class ControlFlow {
   std::vector<aten::Assumption>& assumptions_;
   std::int64_t most_unrolled_;
   int depth_ = 0;
+  Guards guards_;
 };
 
 }  // namespace paddock

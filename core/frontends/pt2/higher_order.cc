@@ -42,7 +42,7 @@ class ControlNode {
     const auto results_of = [&](std::size_t side) {
       return values_of(followed_by(picked(copies[side], written), outputs[side]));
     };
-    const Values results = control::branch(condition, results_of(0), results_of(1));
+    const Values results = context_.flow.branch(condition, results_of(0), results_of(1));
     return bound_like(outputs[0], write_back(operands, written, results));
   }
 
