@@ -179,6 +179,9 @@ def test_one_message_lists_every_unsupported_operator(refusal, batch):
             [second] b = Det (x)
             c = Relu (a)
             [own] d = local.Unheard (c)
+            e = If (a) <
+                then_branch = p () => (t) {{ [then] t = local.Unseen (x) }},
+                else_branch = q () => (u) {{ [else] u = local.Untold (x) }}>
             y = Loop (b, , d) <body = body (int64 i, bool go, float v) => (go, w) {{
                 [inside] w = local.Unseen (v)
             }}>
@@ -186,7 +189,8 @@ def test_one_message_lists_every_unsupported_operator(refusal, batch):
     )
     assert "Det at first, second: the operator is not supported" in message
     assert "local.Unheard at own" in message
-    assert "local.Unseen at inside" in message
+    assert "local.Unseen at then, inside" in message
+    assert "local.Untold at else" in message
     assert "Relu" not in message
 
 

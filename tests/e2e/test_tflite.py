@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from programs import read_arrays, write_arrays
-from tflite_control_flow import less, loop, mixed, plus
+from tflite_control_flow import branch, less, loop, mixed, plus
 from tflite_models import Graph, RandomGraph, classifier
 
 PROJECT = """
@@ -243,7 +243,24 @@ def test_operators_in_subgraphs_are_listed_too(refusal):
     operands = [g.input((), "int32"), g.x(3)]
     _, x = loop(g, operands, lambda s, left, _: [less(s, s.ints(0), left)], body)
     g.outputs = [g.op("RANK", [x], g.like(x, name="after"))]
-    assert "RANK at inside, after" in refusal(g)
+    assert "RANK at inside in subgraph_2, after" in refusal(g)
+
+
+def test_so_are_those_behind_a_condition_that_was_refused(refusal):
+    g = RandomGraph(0, "float32")
+    x = g.x(3)
+
+    def refused(name):
+        return lambda s, x: [s.op("RANK", [x], s.like(x, name=name))]
+
+    def test(s, x):
+        return [s.op("RANK", [x], s.tensor((), "bool", name="test"))]
+
+    choice = g.op("RANK", [x], g.tensor((), "bool", name="choice"))
+    sides = branch(g, choice, [x], [x], refused("then"), refused("else"))
+    g.outputs = loop(g, sides, test, refused("body"))
+    inner = "then in subgraph_1, else in subgraph_2, test in subgraph_3, body in subgraph_4"
+    assert f"RANK at choice, {inner}" in refusal(g)
 
 
 def test_a_loop_that_never_ends_is_refused(refusal):

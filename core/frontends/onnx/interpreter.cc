@@ -197,9 +197,12 @@ std::vector<Binding> Interpreter::execute(const NodeDef& node, const Scope& scop
   } else if (op == nullptr && !takes_subgraphs(node.op)) {
     throw unknown_operator();
   } else if (holds_any<Unknown>(inputs)) {
-    // The operators of a loop's body can still be looked up.
-    if (const auto* body = std::get_if<std::shared_ptr<const GraphDef>>(&attributes["body"]))
+    // The operators of its subgraphs can still be looked up.
+    for (const auto& [name, attribute] : attributes) {
+      const auto* body = std::get_if<std::shared_ptr<const GraphDef>>(&attribute);
+      if (body == nullptr) continue;
       run_subgraph(**body, std::vector<Binding>((*body)->inputs.size(), Unknown{}), scope, origin);
+    }
     return {};
   } else if (op == nullptr) {
     Node caller(node, std::move(attributes), std::move(inputs), scope.opset, context_);

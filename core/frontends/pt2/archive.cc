@@ -110,7 +110,10 @@ ir::Tensor Archive::load(const Export& program, const std::string& key) {
             "Replace tensor subclasses with plain tensors before exporting. After torchao's "
             "quantize_, call torchao.utils.unwrap_tensor_subclass(model).");
   }
-  if (!meta.dtype) throw unsupported("the tensor {} has a dtype that Paddock lacks", key);
+  if (!meta.dtype) {
+    throw unsupported("the tensor {} has a dtype that Paddock lacks, such as float8", key)
+        .remedy("Convert it to float32, int32 or int64 before exporting.");
+  }
 
   auto storage = storages_.find(entry);
   if (storage == storages_.end()) {

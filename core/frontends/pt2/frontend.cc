@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "core/data/method_arrays.h"
 #include "core/frontends/assumptions.h"
 #include "core/frontends/methods.h"
@@ -203,6 +205,20 @@ void add_tied_keys(const Export& program, std::set<std::string>& keys) {
   }
 }
 
+// One error for what several methods lack.
+Error joined_refusals(const std::vector<Error>& refusals) {
+  if (refusals.size() == 1) return refusals[0];
+  std::string causes;
+  std::vector<std::string> remedies;
+  for (const Error& refusal : refusals) {
+    causes += fmt::format("\nAt {}: {}", refusal.place(), refusal.cause());
+    if (!refusal.advice().empty() && std::ranges::count(remedies, refusal.advice()) == 0)
+      remedies.push_back(refusal.advice());
+  }
+  return unsupported("{} methods cannot be compiled.{}", refusals.size(), causes)
+      .remedy(fmt::format("{}", fmt::join(remedies, "\n")));
+}
+
 // What any method writes is a state in all, so they are imported again until they agree on that.
 ImportedModel import_methods(Archive& archive, const ImportOptions& options) {
   std::vector<DeclaredMethod> declared;
@@ -212,16 +228,19 @@ ImportedModel import_methods(Archive& archive, const ImportOptions& options) {
   for (std::set<std::string> mutated;;) {
     const std::size_t known = mutated.size();
     ImportedModel model;
-    for (const std::string& name : names) {
+    std::vector<Error> refusals;
+    for (std::size_t index = 0; const std::string& name : names) {
       const Export& program = archive.programs().at(name);
-      const ImportOptions own = options_for_method(options, names, model.methods.size());
+      const ImportOptions own = options_for_method(options, names, index++);
       try {
         model.methods.push_back({name, import_program(archive, program, own, mutated)});
       } catch (const Error& error) {
-        throw within_method(error, name);
+        if (error.kind() != ErrorKind::Unsupported) throw within_method(error, name);
+        refusals.push_back(within_method(error, name));
       }
       add_tied_keys(program, mutated);
     }
+    if (!refusals.empty()) throw joined_refusals(refusals);
     if (mutated.size() == known) return model;
   }
 }

@@ -28,7 +28,10 @@ const Argument* argument_named(const ExportedNode& node, std::string_view name) 
 }  // namespace
 
 ir::Dtype declared_dtype(const TensorMeta& meta) {
-  if (!meta.dtype) throw unsupported("float8 and wide unsigned tensors are not supported");
+  if (!meta.dtype) {
+    throw unsupported("float8 and wide unsigned tensors are not supported")
+        .remedy("Use float32, int32 or int64 in their place.");
+  }
   return *meta.dtype;
 }
 

@@ -74,6 +74,7 @@ class Interpreter {
   Arguments arguments_of(Scope& scope, const Ints& indices);
   void receive(Scope& scope, const Ints& indices, const Arguments& arguments);
   Arguments call(std::int64_t subgraph, const Arguments& arguments);
+  void look_for_refusals(std::int64_t subgraph, const Arguments& arguments);
   Value value_in(const Variables& earlier, const std::string& name) const;
   void restore(const Variables& earlier);
   void run_if(Scope& scope, const fb::Operator& op, const fb::IfOptions& options);

@@ -60,6 +60,12 @@ Interpreter::Arguments Interpreter::call(std::int64_t subgraph, const Arguments&
   return arguments_of(scope, file_.ints(scope.table.outputs()));
 }
 
+// Where a condition is lost, the operators behind it are still listed. Once is enough for that.
+void Interpreter::look_for_refusals(std::int64_t subgraph, const Arguments& arguments) {
+  if (!called_.insert(subgraph).second) return;
+  flow_.side(scalar(graph_, Dtype::Bool, 1), true, [&] { call(subgraph, arguments); });
+}
+
 // One that had no value yet has that of the state that it has since become.
 Value Interpreter::value_in(const Variables& earlier, const std::string& name) const {
   const auto found = earlier.find(name);
@@ -75,8 +81,12 @@ void Interpreter::restore(const Variables& earlier) {
 void Interpreter::run_if(Scope& scope, const fb::Operator& op, const fb::IfOptions& options) {
   Arguments arguments = arguments_of(scope, file_.ints(op.inputs()));
   const Value condition = arguments.at(0).value;
-  if (!condition) return stand_in(scope, op);
   arguments.erase(arguments.begin());
+  if (!condition) {
+    look_for_refusals(options.then_subgraph(), arguments);
+    look_for_refusals(options.else_subgraph(), arguments);
+    return stand_in(scope, op);
+  }
   const std::optional<bool> known = known_condition(condition);
   const Variables before = variables_;
   std::array<Arguments, 2> sides;
@@ -139,7 +149,10 @@ void Interpreter::run_while(Scope& scope, const fb::Operator& op, const fb::Whil
   };
   Value enter;
   flow_.side(scalar(graph_, Dtype::Bool, 1), true, [&] { enter = holds_for(arguments); });
-  if (!enter) return stand_in(scope, op);
+  if (!enter) {
+    look_for_refusals(options.body_subgraph(), arguments);
+    return stand_in(scope, op);
+  }
   const Variables before = variables_;
   const Refusals refused_before = refusals_;
   std::set<std::string> written;
