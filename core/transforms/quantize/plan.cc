@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <boost/pending/disjoint_sets.hpp>
+
 #include "core/ir/aten/barrier.h"
 #include "core/ir/aten/ops.h"
 #include "core/support/error.h"
@@ -182,26 +184,37 @@ class Planner {
     return is_aside;
   }
 
-  // No layer needs int8 there, and samples say little of two kinds of results. Near a pole, one
-  // step of the input is any error in the output. And the few values of an extreme or a mean may
-  // well lie beyond all that were seen, or close to zero.
-  void widen_side_paths() {
+  // Samples say little of two kinds of results. Near a pole, one step of the input is any error in
+  // the output. And the few values of an extreme or a mean may well lie beyond all that were seen,
+  // or close to zero.
+  Precision safe_precision(const Activation& activation) const {
     constexpr std::int64_t kFewValues = 16;
+    const Operation& operation = operations_[activation.producer];
+    if (operation.kind == Kind::Table &&
+        is_unbounded_quotient(activation.producer, operation.reads[0]))
+      return Precision::Float;
+    const bool is_few = activation.is_output && activation.node.type().elements() <= kFewValues;
+    return is_few ? Precision::Int16 : Precision::Int8;
+  }
+
+  // No layer needs int8 there, so each path takes what is safe for all of its activations.
+  void widen_side_paths() {
     const std::vector<bool> is_aside = find_side_paths();
     auto aside = std::views::iota(std::size_t{0}, activations_.size()) |
                  std::views::filter([&](std::size_t i) -> bool { return is_aside[i]; });
-    const auto has_spike = [&](std::size_t i) {
-      const Value node = activations_[i].producer;
-      return operations_[node].kind == Kind::Table &&
-             is_unbounded_quotient(node, operations_[node].reads[0]);
-    };
-    const auto is_few = [&](std::size_t i) {
-      return activations_[i].is_output && activations_[i].node.type().elements() <= kFewValues;
-    };
-    const Precision least = std::ranges::any_of(aside, has_spike) ? Precision::Float
-                            : std::ranges::any_of(aside, is_few)  ? Precision::Int16
-                                                                  : Precision::Int8;
-    for (const std::size_t i : aside) raise(activations_, plan_.precisions, i, least);
+    boost::disjoint_sets_with_storage<> paths(activations_.size());
+    for (const std::size_t i : aside) {
+      for (const std::size_t source : activations_[i].sources) {
+        if (is_aside[source]) paths.union_set(i, source);
+      }
+    }
+    Precisions of_path(activations_.size());
+    for (const std::size_t i : aside) {
+      Precision& precision = of_path[paths.find_set(i)];
+      precision = std::max(precision, safe_precision(activations_[i]));
+    }
+    for (const std::size_t i : aside)
+      raise(activations_, plan_.precisions, i, of_path[paths.find_set(i)]);
   }
 
   void fix(std::size_t index, Precision precision) {

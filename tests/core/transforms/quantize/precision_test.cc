@@ -85,6 +85,14 @@ TEST_F(BesideLayers, AQuotientStaysInFloatThoughNoSampleCameNearItsPole) {
   EXPECT_EQ(std::ranges::count(float_modules(), "first"), 0);
 }
 
+TEST_F(BesideLayers, APathThatIsSafeStaysInIntegers) {
+  limits.has_float = true;
+  graph.add_output("squashed", tanh(input({64})));
+  EXPECT_GT(sqnr_db(reciprocal(input({64}))), 30);
+  EXPECT_TRUE(operators().contains("RECIPROCAL"));
+  EXPECT_FALSE(operators().contains("TANH"));
+}
+
 TEST_F(BesideLayers, ALoneValueHasRoomBeyondTheSamples) {
   limits.has_float = true;
   const Value x =
