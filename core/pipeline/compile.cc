@@ -128,8 +128,14 @@ class Pipeline {
     const bool has_kernels = options_.target.kind->runtime == Runtime::Paddock;
     const bool quantizes = asks_to_quantize(options_.quantize, data);
     graph = aten::with_dynamic_layers(graph, quantizes ? None : has_kernels ? Kernel : Formula);
-    if (quantizes)
+    if (quantizes) {
       result_.notes.emplace_back("Calibrated scales replace the model's dynamic ones.");
+    } else if (!arithmetic_limits(options_).has_float) {
+      result_.notes.push_back(
+          fmt::format("{} needs fixed scales, so the dynamically quantized layers run in float on "
+                      "portable kernels. Give {} to fix them.",
+                      options_.target.name, option_ref("calibration")));
+    }
   }
 
   void compile_aten(ir::Graph graph, const Signature& signature, const UserData& data) {
