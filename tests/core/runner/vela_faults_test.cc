@@ -50,6 +50,24 @@ const VelaFault kVelaFaults[] = {
         %b = tosa.negate(%a)
         %y = tosa.rescale(%b) {dtype=int8, multiplier=[1619509945], shift=[32], double_round=true}
         output "y" = %y)"},
+    {"ASumForgetsASlice", "ethos-u85-256", R"(
+        input %x: int8[1,5,4,4]
+        %part = tosa.slice(%x) {start=[0,2,0,0], size=[1,2,4,4]}
+        %a = tosa.rescale(%part) {dtype=int32, multiplier=[1073741824], shift=[30], input_zp=4}
+        %y = tosa.reduce_sum(%a) {axis=3}
+        output "y" = %y)"},
+    {"AMaximumForgetsASlice", "ethos-u55-128", R"(
+        input %x: int8[1,5,4,4]
+        %part = tosa.slice(%x) {start=[0,0,1,0], size=[1,5,2,4]}
+        %y = tosa.reduce_max(%part) {axis=3}
+        output "y" = %y)"},
+    {"AMaximumForgetsItsPlaceInAJoin", "ethos-u55-128", R"(
+        input %x: int8[1,4,5,6]
+        input %y: int8[1,4,5,6]
+        %a = tosa.reduce_max(%x) {axis=3}
+        %b = tosa.reduce_max(%y) {axis=3}
+        %z = tosa.concat(%a, %b) {axis=2}
+        output "z" = %z)"},
 };
 
 bool is_right(const ir::Graph& graph, const Program& program, std::string_view npu) {

@@ -74,11 +74,47 @@ Value look_up_before_moving(Value node, const Uses& /*uses*/) {
   return view(graph.add_like(moved, {graph.add_like(node, {moved.operand(0)})}), node.shape());
 }
 
+bool is_reduction(Value node) {
+  return is_any(node, {&tosa::kArgmax, &tosa::kReduceAll, &tosa::kReduceAny, &tosa::kReduceMax,
+                       &tosa::kReduceMin, &tosa::kReduceSum});
+}
+
+// The same values, from an operation that Vela keeps.
+Value kept_copy(Value x) {
+  if (x.dtype() == Dtype::Bool) return x.graph().add(tosa::kLogicalOr, {x, x});
+  const Value wide = converted(x, Dtype::Int32);
+  return converted(x.graph().add(tosa::kMaximum, {wide, wide}), x.dtype());
+}
+
+// `x` with a copy after the `source` that it comes from, if Vela can fuse all that lies between.
+Value parted_from(bool (*is_source)(Value), Value x) {
+  if (ir::is_float(x.dtype())) return {};
+  if (is_source(x)) return kept_copy(x);
+  if (!is_any(x, {&tosa::kCast, &tosa::kRescale, &tosa::kReshape})) return {};
+  const Value parted = parted_from(is_source, x.operand(0));
+  return parted ? x.graph().add_like(x, {parted}) : Value{};
+}
+
+// Vela reshapes a reduction's tensors, and forgets which part of them it was to read or write.
+Value reduce_whole_tensors(Value node, const Uses& /*uses*/) {
+  const bool joins = is_any(node, {&tosa::kConcat, &tosa::kPad});
+  if (!joins && !is_reduction(node)) return {};
+  const auto is_slice = [](Value x) { return x.is(tosa::kSlice); };
+  ir::Values operands = node.copy_operands();
+  for (Value& operand : operands) {
+    if (const Value parted = parted_from(joins ? is_reduction : +is_slice, operand))
+      operand = parted;
+  }
+  if (std::ranges::equal(operands, node.operands())) return {};
+  return node.graph().add_like(node, std::move(operands));
+}
+
 }  // namespace
 
 ir::Graph avoid_wrong_fusions(const ir::Graph& graph, std::string_view accelerator) {
   std::vector<ir::Rewrite> rewrites{
-      {"negating is subtracting from zero", &tosa::kRescale, subtract_from_zero}};
+      {"negating is subtracting from zero", &tosa::kRescale, subtract_from_zero},
+      {"a copy changes nothing", nullptr, reduce_whole_tensors}};
   if (family_of(accelerator) == Family::U55) {
     rewrites.push_back({"a whole factor is a product", &tosa::kAdd, multiply_larger_term});
     rewrites.push_back({"a whole factor is a product", &tosa::kSub, multiply_larger_term});
