@@ -319,9 +319,14 @@ Values TracedLoop::build(std::int64_t most_unrolled) const {
   }
   collected = joined(collected, trace_.iteration.collected);
 
-  const std::int64_t nodes = std::ssize(nodes_behind(joined(picked(next, slots), collected)));
+  const Values body = nodes_behind(joined(picked(next, slots), collected));
+  // Nothing could be fused across the copies of a branch or of an inner loop.
+  const auto is_construct = [](Value node) {
+    return is_any(node, {&control::kBranch, &control::kRepeat});
+  };
   const bool unrolls =
-      count_ && *count_ * std::max(nodes, kNodesPerStep) <= most_unrolled * kNodesPerStep;
+      count_ && (*count_ <= 1 || std::ranges::none_of(body, is_construct)) &&
+      *count_ * std::max(std::ssize(body), kNodesPerStep) <= most_unrolled * kNodesPerStep;
   const Values made =
       unrolls ? unroll(slots, collected)
               : repeat(picked(trace_.initial, slots), [&](Value number, const Values& carried) {

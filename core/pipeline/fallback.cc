@@ -12,12 +12,12 @@ FallbackSet FallbackSet::everything(std::string reason) {
 
 bool FallbackSet::add(const Refused& refused) {
   const std::size_t before = reasons_.size();
-  for (const auto& [origin, reason] : refused.nodes()) reasons_.emplace(origin.node, reason);
+  for (const auto& [origin, reason] : refused.nodes()) reasons_.emplace(to_string(origin), reason);
   return reasons_.size() > before;
 }
 
 const std::string& FallbackSet::reason_for(ir::Value node) const {
-  const auto found = reasons_.find(node.origin().node);
+  const auto found = reasons_.empty() ? reasons_.end() : reasons_.find(to_string(node.origin()));
   return found == reasons_.end() ? reason_for_all_ : found->second;
 }
 

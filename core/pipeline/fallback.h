@@ -31,7 +31,8 @@ class FallbackSet {
  private:
   const std::string& reason_for(ir::Value node) const;
 
-  std::map<std::string, std::string> reasons_;  // By the name of the exported node.
+  // By the whole origin, since nodes of different subgraphs may have one name.
+  std::map<std::string, std::string> reasons_;
   std::string reason_for_all_;
 };
 

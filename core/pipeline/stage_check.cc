@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/data/seeded.h"
+#include "core/ir/control/ops.h"
 #include "core/ir/portable/kernels.h"
 #include "core/support/error.h"
 
@@ -45,6 +46,9 @@ std::optional<std::string> departure(const ir::Graph& before, const ir::Graph& a
   if (portable.empty()) return first_difference(before, after, guarantee, calls);
   // Lowering brings the calls in, and simplifying may merge two.
   if (portable_calls(before).size() != portable.size()) return std::nullopt;
+  // What a loop computes can be no output, and made-up results might never end it.
+  if (std::ranges::any_of(after.nodes(), [](ir::Value node) { return node.is(control::kLoop); }))
+    return std::nullopt;
   return first_difference(around_portable_calls(before), around_portable_calls(after), guarantee,
                           with_results_of(portable, calls));
 }
@@ -53,7 +57,7 @@ std::optional<std::string> departure(const ir::Graph& before, const ir::Graph& a
 
 void StageCheck::compare(std::string_view stage, const ir::Graph& before, const ir::Graph& after,
                          const Guarantee& guarantee) {
-  if (calls_.empty() || failure_) return;
+  if (calls_.empty() || failure_ || has_skipped_) return;
   try {
     if (std::optional<std::string> difference = departure(before, after, guarantee, calls_))
       failure_ = {calls_.size(), std::string(stage), *std::move(difference)};

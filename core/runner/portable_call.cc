@@ -1,9 +1,12 @@
 #include "core/runner/portable_call.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/formats/pte/scalar_type.h"
+#include "core/ir/rewrite.h"
+#include "core/ir/tosa/ops.h"
 #include "core/runner/int64_calls.h"
 #include "core/runner/schemas.h"
 #include "core/support/error.h"
@@ -45,6 +48,19 @@ std::vector<ValueId> results_of(const pte::Method& method, const pte::KernelCall
   return results;
 }
 
+// A decomposition widens all of a narrow operand, whereas the kernel touches only what it takes.
+ir::Value gather_before_widening(ir::Value node, const ir::Uses& /*uses*/) {
+  ir::Value source = node.operand(0);
+  while (source.is(tosa::kReshape)) source = source.operand(0);
+  if (!source.is(tosa::kCast) || !is_integer(source.operand(0).dtype())) return {};
+  ir::Graph& graph = node.graph();
+  const ir::Value narrow = tosa::reshape(source.operand(0), node.operand(0).shape());
+  return graph.add_like(source, {graph.add_like(node, {narrow, node.operand(1)})});
+}
+
+const std::array kAsKernelsWork{
+    ir::Rewrite{"a gather and a cast commute", &tosa::kGather, gather_before_widening}};
+
 class CallBuilder {
  public:
   explicit CallBuilder(const pte::Method& method) : method_(method) {}
@@ -83,7 +99,8 @@ class CallBuilder {
         throw unsupported("the emulator does not compute its result {}", i);
       add_output(results[i], *values[i].as<ir::Value>());
     }
-    result_.graph = simplify(lower::to_tosa(fold::fold(result_.graph)));
+    result_.graph =
+        simplify(ir::rewrite(lower::to_tosa(fold::fold(result_.graph)), kAsKernelsWork));
     return std::move(result_);
   }
 

@@ -14,6 +14,7 @@ from torch._higher_order_ops.scan import scan
 
 from programs import PADDOCK, write_arrays
 from reference import Program
+from stock import run_stock
 
 Forward = Callable[..., list[np.ndarray]]
 
@@ -96,3 +97,57 @@ def test_executorchs_own_files_are_planned_anew_and_emulated(paddock, tmp_path, 
     for outputs in (stock, emulated.outputs):
         for actual, right in zip(outputs, expected, strict=True):
             np.testing.assert_allclose(actual, right, atol=1e-5)
+
+
+class Ours(torch.nn.Module):
+    def __init__(self, case):
+        super().__init__()
+        self.case, self.linear, self.lstm = case, torch.nn.Linear(8, 8), torch.nn.LSTM(8, 8)
+
+    def forward(self, x):
+        return getattr(self, self.case)(x)
+
+    def cond_in_a_map(self, x):
+        def gate(row):
+            return torch.cond(row.sum() > 0, lambda y: self.linear(y).relu(), torch.neg, (row,))
+
+        return map_rows(gate, x)
+
+    def while_loop(self, x):
+        def grow(y):
+            return (y * 2 + self.linear(y) / 8,)
+
+        return torch.while_loop(lambda y: y.abs().sum() < 3000, grow, (x,))[0]
+
+    def long_lstm(self, x):
+        return self.lstm(x)[0]
+
+
+@pytest.mark.filterwarnings("ignore:The tensor attributes")
+@pytest.mark.parametrize(
+    ("case", "target"),
+    [
+        ("cond_in_a_map", "ethos-u85-256"),
+        ("while_loop", "ethos-u55-128"),
+        ("long_lstm", "ethos-u55-128"),
+    ],
+)
+@torch.no_grad()
+def test_an_exports_loop_runs_beside_the_npu_and_in_the_stock_runtime(
+    paddock, tmp_path, case, target
+):
+    torch.manual_seed(0)
+    module, calls = Ours(case), torch.randn(4, 130, 8)
+    model, inputs = tmp_path / "model.pt2", tmp_path / "inputs.npz"
+    torch.export.save(torch.export.export(module, (calls[0],)), model)
+    write_arrays(inputs, "input", [calls.numpy()])
+    expected = np.stack([module(x) for x in calls])
+    np.testing.assert_allclose(run_stock(paddock, model, inputs)[0], expected, atol=1e-4)
+
+    data = "--input", inputs, "--calibration", inputs, "--min-sqnr", 15
+    report = paddock.run(model, "--target", target, *data).report
+    assert report["output_check"]["passed"]
+    layers = report["profile"]["layers"]
+    products = [layer for layer in layers if layer["op"] == "CONV2D"]
+    assert products and all(layer["kernel"] == "ethos-u" for layer in products)
+    assert f"made {2 if case == 'while_loop' else 130} iterations" in report["profile"]["path"][0]

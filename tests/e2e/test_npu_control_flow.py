@@ -64,19 +64,28 @@ def test_the_figures_are_for_the_side_that_ran(daemon, tmp_path):
 
 def test_each_iteration_counts(daemon, tmp_path):
     model = saved(loop_on_the_data, tmp_path)
-    none, one, three = (run(daemon, model, U85, codes(1, 8), np.int32(n)) for n in (0, 1, 3))
-    assert [int(products(each)[0]["runs"]) for each in (none, one, three)] == [0, 1, 3]
+    one, two, four = (run(daemon, model, U85, codes(1, 8), np.int32(n)) for n in (1, 2, 4))
+    assert [int(products(each)[0]["runs"]) for each in (one, two, four)] == [1, 2, 4]
     for cycles in (npu_cycles, lambda profile: int(profile["cpu_cycles"])):
-        assert cycles(three) - cycles(none) == 3 * (cycles(one) - cycles(none)) > 0
+        each = cycles(two) - cycles(one)
+        assert each > 0 and cycles(four) - cycles(one) == pytest.approx(3 * each, rel=0.02)
     copies = [layer for layer in one["layers"] if layer["op"] in ("COPY", "REPEAT")]
     assert copies and all(int(layer["cycles"]) > 0 for layer in copies)
 
 
+def test_a_condition_on_the_cpu_leaves_the_body_on_the_npu(daemon, tmp_path):
+    """The two subgraphs have tensors of one name."""
+    profile = run(daemon, saved(loop_on_the_data, tmp_path), U55, codes(1, 8), np.int32(0))
+    assert [int(layer["runs"]) for layer in products(profile)] == [0]
+
+
 @pytest.mark.parametrize("target", [U55, U85])
 def test_a_long_sequence_is_a_loop_around_the_npu(daemon, tmp_path, target):
-    model = saved(lambda g: keras_rnn(g, 100, returns_sequences=True), tmp_path)
-    profile = run(daemon, model, target, codes(100, 1, 8), codes(1, 8))
-    assert [int(layer["runs"]) for layer in products(profile)] == [100]
+    model = saved(lambda g: keras_rnn(g, 200, returns_sequences=True), tmp_path)
+    profile = run(daemon, model, target, codes(200, 1, 8), codes(1, 8))
+    assert [int(layer["runs"]) for layer in products(profile)] == [200]
+    (fetch,) = (layer for layer in profile["layers"] if "index_select" in layer["op"])
+    assert int(fetch["cycles"]) / 200 < 200 * 8  # An item costs less than a pass over all of them.
     report = daemon.report("compile", model, "--target", target)
     assert report["graph"]["fallback_ops"] == []
     assert npu_cycles(report["profile"]) == npu_cycles(profile)

@@ -1,12 +1,15 @@
 #include "core/backends/delegates/control_flow.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "core/eval/evaluator.h"
 #include "core/ir/aten/ops.h"
 #include "core/ir/control/build.h"
 #include "core/ir/rewrite.h"
 #include "core/ir/tosa/ops.h"
+#include "core/support/error.h"
 
 namespace paddock::delegates {
 namespace {
@@ -16,25 +19,74 @@ using ir::Value;
 using portable::Operand;
 using StatementKind = control::Statement::Kind;
 
-constexpr int kMaxIndexDepth = 8;
+constexpr std::size_t kLongestFormula = 64;
+constexpr std::int64_t kLongestIndexTable = 1 << 16;
 
 std::string op_of(StatementKind kind) { return std::string(control::name_of(kind)); }
 
-// An index that follows from the numbers of iterations alone, as one int32. Null for any other.
-Value counted_index(Value index, int depth = 0) {
-  const ir::Type type{Dtype::Int32, {1}};
+std::optional<std::int64_t> known_number(Value value) {
+  const ir::Tensor* data = value.constant();
+  return data == nullptr ? std::nullopt : std::optional(data->int_at(0));
+}
+
+// The nodes that compute `index` from one loop's counter and constants, by id. Otherwise none.
+std::map<std::size_t, Value> formula_of(Value index) {
+  std::map<std::size_t, Value> nodes;
+  int loops = 0;
+  for (ir::Values pending = {index}; !pending.empty();) {
+    const Value node = pending.back();
+    pending.pop_back();
+    if (!nodes.emplace(node.id(), node).second || node.is(ir::kConstant)) continue;
+    if (node.is(control::kLoop)) {
+      ++loops;
+      continue;
+    }
+    if (!tosa::is_tosa(node) || nodes.size() > kLongestFormula) return {};
+    pending.insert(pending.end(), node.operands().begin(), node.operands().end());
+  }
+  if (loops != 1) nodes.clear();
+  return nodes;
+}
+
+std::int64_t index_in_iteration(const std::map<std::size_t, Value>& formula, std::int64_t number) {
+  std::map<std::size_t, ir::Tensor> values;
+  for (const auto& [id, node] : formula) {
+    if (node.is(control::kLoop)) {
+      values.emplace(id, ir::Tensor::from_ints(Dtype::Int32, {1}, ir::Ints{number}));
+      continue;
+    }
+    std::vector<ir::Tensor> operands;
+    for (const Value operand : node.operands()) operands.push_back(values.at(operand.id()));
+    values.emplace(id, node.is(ir::kConstant) ? *node.constant() : eval::evaluate(node, operands));
+  }
+  return values.rbegin()->second.int_at(0);
+}
+
+// An index that follows from the number of an iteration alone, as one int32. Null for any other.
+// Exporters wrap and clamp even a counter, so the index is worked out for each iteration.
+Value counted_index(Value index) {
+  while (is_any(index, {&tosa::kReshape, &tosa::kTile})) index = index.operand(0);
   if (index.is(control::kLoop)) return index;
-  if (depth == kMaxIndexDepth) return {};
-  if (is_any(index, {&tosa::kReshape, &tosa::kTile}))
-    return counted_index(index.operand(0), depth + 1);
-  if (index.type().elements() != 1) return {};
-  if (const ir::Tensor* data = index.constant())
-    return index.graph().constant(ir::Tensor::from_ints(type.dtype, type.shape, data->ints()));
-  if (!is_any(index, {&tosa::kAdd, &tosa::kSub})) return {};
-  const Value a = counted_index(index.operand(0), depth + 1);
-  const Value b = counted_index(index.operand(1), depth + 1);
-  if (!a || !b) return {};
-  return portable::add_call(index.is(tosa::kAdd) ? aten::kAdd : aten::kSub, {a, b}, type);
+  const std::map<std::size_t, Value> formula = formula_of(index);
+  if (formula.empty() || index.type().elements() != 1) return {};
+  const Value loop = std::ranges::find_if(formula, [](const auto& entry) {
+                       return entry.second.is(control::kLoop);
+                     })->second;
+  const std::int64_t limit = known_number(loop.operand(0)).value_or(control::kNoLimit);
+  if (limit > kLongestIndexTable) return {};
+
+  ir::Ints table;
+  try {
+    while (std::ssize(table) < limit)
+      table.push_back(index_in_iteration(formula, std::ssize(table)));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::BadInput) throw;
+    return {};  // Perhaps in an iteration that never needs it.
+  }
+  if (table == ir::identity_permutation(std::ssize(table))) return loop;
+  const Value indices = index.graph().constant(ir::Tensor::from_ints(Dtype::Int32, {limit}, table));
+  return portable::add_call(aten::kIndexSelect, {indices, loop}, loop.type(),
+                            {{"dim", std::int64_t{0}}});
 }
 
 MethodBuilder::Slot tensor_for(Value owner, Dtype dtype, ir::Shape shape) {
@@ -50,18 +102,13 @@ portable::KernelCall zeroing(const ir::Shape& shape) {
   return {"aten::full", "out", {shape, std::int64_t{0}}};
 }
 
-std::optional<std::int64_t> known_number(Value value) {
-  const ir::Tensor* data = value.constant();
-  return data == nullptr ? std::nullopt : std::optional(data->int_at(0));
-}
-
 }  // namespace
 
 ir::Graph with_items_fetched_outside(const ir::Graph& graph) {
   return ir::rebuild(graph, [](ir::Graph& target, Value node, ir::Values operands) {
     const bool takes_one = node.is(tosa::kGather) && node.dim(1) == 1;
     const Value index = takes_one ? counted_index(operands[1]) : Value{};
-    if (!index || index.is(ir::kConstant)) return target.add_like(node, std::move(operands));
+    if (!index) return target.add_like(node, std::move(operands));
     return portable::add_call(aten::kIndexSelect, {operands[0], index}, node.type(),
                               {{"dim", std::int64_t{1}}});
   });

@@ -11,7 +11,6 @@
 #include "core/backends/ethos_u/tflite.h"
 #include "core/backends/ethos_u/vela.h"
 #include "core/backends/shortfalls.h"
-#include "core/ir/control/ops.h"
 #include "core/ir/tosa/inference.h"
 #include "core/ir/tosa/ops.h"
 #include "core/support/text.h"
@@ -156,7 +155,7 @@ class NpuDelegator final : public delegates::Delegator {
 // If it `shares_regions`, the planner gets only what the scratch leaves.
 Program build_with(const Settings& settings, const BuildRequest& request, bool shares_regions) {
   const Vela vela(request.options.tool, settings);
-  const ByteView source = control::has_control_flow(request.graph) ? ByteView() : request.source;
+  const ByteView source = has_branch_or_loop(request.source) ? ByteView() : request.source;
   NpuDelegator delegator(request.target, vela, shares_regions, source);
   Program program = delegates::assemble(request, delegator);
   delegator.add_tflite(program);
@@ -214,6 +213,8 @@ Program link(const LinkRequest& request) {
 
 const Backend kBackend{.name = "ethos-u",
                        .serves = &kEthosUTargets,
+                       // Each unrolled step has commands and weights of its own.
+                       .most_unrolled = 128,
                        .restrict_arithmetic =
                            [](quantize::Limits& limits, const Target& target) {
                              if (family_of(target.core) == Family::U85) return;

@@ -172,6 +172,17 @@ TfliteCall read_tflite_call(tflite::File& file, const fb::Operator& op) {
   return call;
 }
 
+bool has_branch_or_loop(ByteView source) {
+  if (source.empty()) return false;
+  tflite::File file(source);
+  const auto* operators = file.subgraph(0).operators();
+  return operators != nullptr &&
+         std::any_of(operators->begin(), operators->end(), [&](const fb::Operator* op) {
+           const fb::Builtin builtin = file.builtin_of(*op);
+           return builtin == fb::Builtin::IF || builtin == fb::Builtin::WHILE;
+         });
+}
+
 std::optional<VelaResult> in_place_of(const ir::Graph& partition, const std::vector<Layer>& layers,
                                       ByteView source, const VelaTflite& compiled,
                                       const std::string& accelerator) {

@@ -21,6 +21,9 @@ struct TfliteCall : NpuProgram {
 // Takes any file, and throws BadInput for what TensorFlow Lite Micro would refuse.
 TfliteCall read_tflite_call(tflite::File& file, const tflite::fb::Operator& op);
 
+// Of a .tflite file, or of no bytes.
+bool has_branch_or_loop(ByteView source);
+
 // Vela makes better programs from a .tflite than from the same model as TOSA. This is its program
 // from `source`, if that can take the place of `partition`. Cycles are then by index in `layers`.
 std::optional<VelaResult> in_place_of(const ir::Graph& partition, const std::vector<Layer>& layers,

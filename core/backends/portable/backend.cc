@@ -8,6 +8,7 @@ namespace paddock::portable {
 const Backend kBackend{.name = "portable",
                        .serves = &kPortableTargets,
                        .has_delegate = false,
+                       .most_unrolled = 32,
                        .build = delegates::assemble_as_tosa,
                        .link = delegates::link};
 

@@ -83,6 +83,8 @@ void Interpreter::run(Scope& scope) {
     if (origin.node.empty()) origin.node = fmt::format("{}_{}", lower_case(name), position);
     // The converter joins the names of all that it fused, which can fill several lines.
     if (origin.node.contains(';')) origin.module = origin.node.substr(0, origin.node.find(';'));
+    if (scope.called && origin.module.empty())
+      origin.module = fmt::format("subgraph_{}", *scope.called);
     ++position;
     if (scope.list_writes.slices.contains(op)) continue;
     try {
