@@ -150,6 +150,10 @@ class Rewiring {
 
 ImportedModel with_outputs_fed_back(ImportedModel model, const ImportOptions& options) {
   if (options.states.empty()) return model;
+  if (!model.methods.empty()) {
+    throw unsupported("{} is only for a model with no method but forward", option_ref("state"))
+        .remedy("Keep the state in a buffer of the module, which all its methods share.");
+  }
   const Rewiring rewiring(model, options);
   ImportedModel result{.notes = std::move(model.notes)};
   for (std::size_t i = 0; i < model.signature.inputs.size(); ++i) {

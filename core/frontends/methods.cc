@@ -55,7 +55,8 @@ std::vector<std::string> order_methods(std::vector<DeclaredMethod> methods,
 
 ImportOptions options_for_method(const ImportOptions& options,
                                  const std::vector<std::string>& methods, std::size_t method) {
-  ImportOptions own{.inputs = arrays_of_method(options.inputs, methods, method)};
+  ImportOptions own{.inputs = arrays_of_method(options.inputs, methods, method),
+                    .most_unrolled = options.most_unrolled};
   for (const auto& [key, shape] : options.shapes) {
     if (auto [owner, input] = split_key(key, methods); owner == method)
       own.shapes.emplace(std::move(input), shape);

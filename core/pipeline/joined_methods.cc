@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "core/ir/aten/barrier.h"
 #include "core/ir/aten/build.h"
 #include "core/ir/control/build.h"
 #include "core/ir/rewrite.h"
@@ -152,13 +153,14 @@ class MethodChooser {
       return (is_called ? branch.if_false : branch.if_true)[control::slot_of(node)];
     }
     // The slots are gone, so nothing is rounded for them, and a state that is not written stays.
-    if (dequantizes_slot(node)) {
-      const Value stored = unaliased(operands[0]);
-      if (stored.is(aten::kQuantize)) return stored.operand(0);
+    if (dequantizes_slot(node) && only_rounds(unaliased(operands[0])))
+      return unaliased(operands[0]).operand(0);
+    if (node.is(aten::kQuantize)) {
+      Value reals = operands[0];
+      while (reals.is(aten::kBarrier)) reals = reals.operand(0);
+      if (reals.is(aten::kDequantize) && reals.operand(0).type() == node.type())
+        return reals.operand(0);
     }
-    if (node.is(aten::kQuantize) && dequantizes_slot(node.operand(0)) &&
-        operands[0].is(aten::kDequantize) && operands[0].operand(0).type() == node.type())
-      return operands[0].operand(0);
     if (node.is(aten::kAlias) && unaliased(operands[0]).type() == node.type() &&
         unaliased(operands[0]).is(ir::kInput))
       return unaliased(operands[0]);
@@ -169,6 +171,12 @@ class MethodChooser {
   static Value unaliased(Value value) {
     while (value.is(aten::kAlias)) value = value.operand(0);
     return value;
+  }
+
+  // Any other quantize node is what makes the operation before it an integer one.
+  static bool only_rounds(Value node) {
+    return node.is(aten::kQuantize) && is_any(node.operand(0), {&aten::kBarrier, &aten::kDequantize,
+                                                                &ir::kConstant, &ir::kInput});
   }
 
   bool is_slot(Value node) const {

@@ -5,6 +5,7 @@
 #include "core/data/bulk.h"
 #include "core/eval/evaluator.h"
 #include "core/eval/tolerance.h"
+#include "core/support/error.h"
 
 namespace paddock {
 namespace {
@@ -31,6 +32,16 @@ std::uint64_t calls_to_try_each(const CallSequence& sequence, std::size_t method
   return count;
 }
 
+bool fails_as_first_call(const ir::Graph& graph, const std::vector<ir::Tensor>& call) {
+  try {
+    eval::Evaluator(graph).run(call);
+    return false;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Internal) throw;
+    return true;
+  }
+}
+
 }  // namespace
 
 TargetCalls target_calls_of(const Compilation& compilation, std::size_t count,
@@ -48,7 +59,7 @@ TargetCalls target_calls_of(const Compilation& compilation, std::size_t count,
           methods.own_outputs(tolerances, sequence)};
 }
 
-Calls timed_calls_of(const Compilation& compilation) {
+TargetCalls timed_calls_of(const Compilation& compilation) {
   const Methods& methods = compilation.methods;
   const CallSequence& sequence = compilation.sequence;
   Calls calls;
@@ -59,7 +70,10 @@ Calls timed_calls_of(const Compilation& compilation) {
             ? compilation.inputs[first - sequence.begin()]
             : methods.joined_inputs(method, seeded_call(methods, method, compilation.constraints)));
   }
-  return methods.own_inputs(as_program_inputs(std::move(calls), compilation.signature));
+  calls = as_program_inputs(std::move(calls), compilation.signature);
+  std::erase_if(calls,
+                [&](const auto& call) { return fails_as_first_call(compilation.graph, call); });
+  return {.inputs = methods.own_inputs(calls), .sequence = methods.sequence_of(calls)};
 }
 
 DataFile seeded_output_file(const Compilation& compilation, const TargetCalls& calls) {

@@ -20,8 +20,9 @@ struct TargetCalls {
 TargetCalls target_calls_of(const Compilation& compilation, std::size_t count = 1,
                             std::optional<Runtime> runtime = {});
 
-// For each of several methods, the job's first call to it, or else a seeded one.
-Calls timed_calls_of(const Compilation& compilation);
+// For each of several methods, the job's first call to it, or else a seeded one. It leaves out
+// those that fail or never end on the initial state, and gives no outputs.
+TargetCalls timed_calls_of(const Compilation& compilation);
 
 // The outputs.npz of a job that has no inputs.
 DataFile seeded_output_file(const Compilation& compilation, const TargetCalls& calls);

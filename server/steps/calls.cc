@@ -38,7 +38,7 @@ void name_target(v1::RunInput& input, const Target& target) {
 
 PendingRun pending_run_of(const Target& target, const Program& program, const Signature& signature,
                           const UserCalls& given, const Calls& inputs, const Blobs& blobs,
-                          const CallSequence& sequence, const Calls& timed) {
+                          const CallSequence& sequence, const TargetCalls& timed) {
   v1::RunInput input;
   if (target.kind->runtime == Runtime::Paddock) {
     input.set_payload(std::string(text_of(program.payload)));
@@ -53,8 +53,8 @@ PendingRun pending_run_of(const Target& target, const Program& program, const Si
     input.add_output_bytes(spec.type.size_bytes());
   }
   name_target(input, target);
-  for (std::uint32_t method = 0; method < timed.size(); ++method)
-    *input.add_timed_calls() = call_message(timed[method], method);
+  for (std::size_t call = 0; call < timed.inputs.size(); ++call)
+    *input.add_timed_calls() = call_message(timed.inputs[call], timed.sequence[call]);
 
   PendingRun run;
   run.set_core(target.core);

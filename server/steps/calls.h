@@ -6,6 +6,7 @@
 #include "core/backends/program.h"
 #include "core/data/calls.h"
 #include "core/data/methods.h"
+#include "core/pipeline/target_calls.h"
 #include "server/store/blobs.h"
 #include "store/records.pb.h"
 
@@ -17,7 +18,7 @@ void name_target(v1::RunInput& input, const Target& target);
 // methods, `sequence` has the method of each, and `timed` a call of each method.
 PendingRun pending_run_of(const Target& target, const Program& program, const Signature& signature,
                           const UserCalls& given, const Calls& inputs, const Blobs& blobs,
-                          const CallSequence& sequence = {}, const Calls& timed = {});
+                          const CallSequence& sequence = {}, const TargetCalls& timed = {});
 v1::Blob put_run_output(const Calls& outputs, const Blobs& blobs);
 // Throws unless the blob's tensors match the specs.
 Calls read_run_output(const v1::Blob& blob, const std::vector<TensorSpec>& specs,

@@ -68,21 +68,28 @@ void count_calls(v1::Report& report, const CallSequence& sequence,
     (method.*set)(std::ranges::count(sequence, index++));
 }
 
-v1::Measurements add_method_measurements(v1::Report& report, const v1::Measurements& measurements) {
+v1::Measurements add_method_measurements(v1::Report& report, const v1::Device& device,
+                                         const v1::Measurements& measurements) {
   if (report.methods().empty()) return measurements;
-  ensure(measurements.methods_size() == report.methods_size(),
-         "the worker timed {} of {} methods; it may be older than the daemon",
-         measurements.methods_size(), report.methods_size());
+  ensure(!measurements.methods().empty(),
+         "the worker timed no method; it may be older than the daemon");
   v1::Measurements whole = measurements.methods(0);
   *whole.mutable_notes() = measurements.notes();
   keep_most_memory(whole, measurements);
   // What the emulator saw of memory holds for all calls, and a counter of cycles for one.
   if (!whole.has_cycles()) *whole.mutable_counters() = measurements.counters();
-  for (int index = 0; v1::Method & method : *report.mutable_methods()) {
-    const v1::Measurements& timed = measurements.methods(index++);
+  for (int index = 0; index < report.methods_size(); ++index) {
+    v1::Method& method = *report.mutable_methods(index);
+    if (index >= measurements.methods_size() || measurements.methods(index).ByteSizeLong() == 0) {
+      whole.add_notes(fmt::format(
+          "The method {} was not timed, as it fails or never ends on the initial state.",
+          method.name()));
+      continue;
+    }
+    const v1::Measurements& timed = measurements.methods(index);
     v1::Report own;
     swap_figures(method, own);
-    add_measurements(own, {}, timed);
+    add_measurements(own, device, timed);
     swap_figures(method, own);
     keep_most_memory(whole, timed);
     for (const std::string& note : timed.notes()) {

@@ -20,6 +20,7 @@ void count_calls(v1::Report& report, const CallSequence& sequence,
 
 // Gives each method its cost. Returns what the whole report is to be told: the main method's cost,
 // with the most memory that any call was seen to use.
-v1::Measurements add_method_measurements(v1::Report& report, const v1::Measurements& measurements);
+v1::Measurements add_method_measurements(v1::Report& report, const v1::Device& device,
+                                         const v1::Measurements& measurements);
 
 }  // namespace paddock::server

@@ -266,7 +266,7 @@ Result check_run(const CheckRequest& request, const Blobs& blobs) {
                                 : output_file(specs[0], actual, stacking_of(run, report)),
                             blobs);
   add_measurements(report, request.device(),
-                   add_method_measurements(report, request.measurements()));
+                   add_method_measurements(report, request.device(), request.measurements()));
   count_calls(report, sequence, &v1::Method::set_target_calls);
   report.mutable_execution()->set_calls(std::max(run.calls(), run.all_calls()));
   report.mutable_execution()->set_target_calls(run.calls());

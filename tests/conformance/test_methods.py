@@ -123,3 +123,97 @@ def test_executorch_reads_the_methods_of_a_delegate(client, case, target):
     for plan, method in zip(plans, job.report.methods, strict=True):
         assert (len(plan.inputs), len(plan.outputs)) == (len(method.inputs), len(method.outputs))
         assert len(plan.delegates) == method.graph.partitions
+
+
+class Gated(nn.Module):
+    """Its methods branch, loop, transform and select, and only `tick` touches `ticks`."""
+
+    def __init__(self):
+        super().__init__()
+        self.mix, self.head, self.gru = nn.Linear(8, 8), nn.Linear(8, 4), nn.GRU(8, 8)
+        self.register_buffer("hidden", torch.zeros(1, 8))
+        self.register_buffer("ticks", torch.zeros(1))
+
+    def step(self, x):
+        sides = (lambda x, h: (self.mix(x) + h).tanh()), (lambda x, h: h / 2)
+        self.hidden.copy_(torch.cond(x.sum() > 0, *sides, (x, self.hidden.clone())))
+        return self.head(self.hidden)
+
+    def settle(self, count):
+        def body(i, h):
+            return i + 1, self.mix(h).tanh()
+
+        start = torch.tensor(0), self.hidden.clone()
+        return torch.while_loop(lambda i, _: i < count, body, start)[1]
+
+    def listen(self, frames):
+        self.hidden.copy_(self.gru(frames, self.hidden)[1])
+
+    def peaks(self):
+        return torch.fft.rfft(self.hidden).abs().topk(2).values
+
+    def tick(self):
+        self.ticks.add_(1)
+
+    def idle(self):
+        pass
+
+
+def gated_calls(rounds):
+    calls = []
+    for _ in range(rounds):
+        calls += [("step", torch.randn(1, 8) + shift) for shift in (2, -2)]
+        calls += [("settle", torch.tensor(3)), ("listen", torch.randn(2, 8))]
+        calls += [("peaks",), ("tick",), ("idle",)]
+    return calls
+
+
+@pytest.mark.filterwarnings("ignore:The tensor attributes")
+@pytest.mark.parametrize("target", ["cortex-m55", "ethos-u55-128"])
+def test_each_method_has_its_own_path(client, target):
+    torch.manual_seed(0)
+    module, calls = Gated(), gated_calls(1)
+    job = client.run(
+        module,
+        client.Calls(calls),
+        expect=client.Calls(results_of(module, calls)),
+        calibration=client.Calls(gated_calls(16)),
+        min_sqnr=20,
+        target=target,
+    )
+    assert job.report.output_check.passed
+    methods = {method.name: method for method in job.report.methods}
+    assert "took its true side" in methods["step"].profile.path[0]
+    assert "made 3 iterations" in methods["settle"].profile.path[0]
+    assert not methods["listen"].profile.path
+    assert not methods["idle"].profile.layers
+    products = [layer.kernel for layer in methods["step"].profile.layers if layer.op == "CONV2D"]
+    assert len(products) == 2 and not any("float" in kernel for kernel in products)
+
+
+class Cache(nn.Module):
+    """Only some orders of calls make sense."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("rows", torch.zeros(2, 4))
+        self.register_buffer("count", torch.zeros(1, dtype=torch.int64))
+
+    def push(self, row):
+        self.rows.index_copy_(0, self.count, row)
+        self.count.add_(1)
+
+    def drain(self):
+        last = self.rows.index_select(0, self.count - 1)
+        self.count.zero_()
+        return last
+
+
+def test_calls_keep_their_order(client):
+    torch.manual_seed(0)
+    rounds = [[("push", row) for row in torch.randn(2, 1, 4)] + [("drain",)] for _ in range(8)]
+    calls = client.Calls(call for each in rounds for call in each)
+    report = client.run(Cache(), client.Calls(rounds[0]), calibration=calls).report
+    assert report.output_check.passed
+    assert any("drain was not timed" in note for note in report.notes)
+    assert [method.name for method in report.methods if method.profile.cycles] == ["push"]

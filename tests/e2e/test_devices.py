@@ -12,7 +12,10 @@ import pytest
 from api import Api
 from archives import Archive
 from harness import MODEL, Daemon, finish, start, wait_until
+from method_models import save_methods, simulate
 from programs import PADDOCK, ROOT
+from tflite_control_flow import loop_on_the_data
+from tflite_models import RandomGraph
 
 FIRMWARE = PADDOCK.parents[1] / "share/paddock/firmware/cortex-m55.elf"
 CORPUS = os.environ.get("PADDOCK_CORPUS")
@@ -68,6 +71,27 @@ def test_a_board_gives_the_outputs_of_qemu(farm, tmp_path, model):
     # Behind its GDB server, QEMU's cycle counters stand still.
     assert reports["board"]["profile"]["cycle_source"] == "UNAVAILABLE"
     assert sum("weights were in RAM" in note for note in reports["board"]["notes"]) == 1
+
+
+def test_a_board_calls_several_methods(farm, tmp_path):
+    inputs, expected = simulate(["step", "reset", "step"])
+    np.savez(tmp_path / "inputs.npz", **inputs)
+    model = save_methods(tmp_path / "model.pt2", ("reset", "step"))
+    flags = ("--input", tmp_path / "inputs.npz", "--out", tmp_path / "run")
+    report = farm.report("run", model, "--label", "board", *flags)
+    assert [method["target_calls"] for method in report["methods"]] == [2, 1]
+    with np.load(tmp_path / "run/outputs.npz") as outputs:
+        np.testing.assert_allclose(outputs["step.output_0"], expected["step.output_0"], atol=1e-5)
+
+
+def test_a_board_counts_iterations(farm, tmp_path):
+    graph = RandomGraph(0, "int8")
+    graph.outputs = loop_on_the_data(graph)
+    np.savez(tmp_path / "inputs.npz", input_0=np.ones((1, 8), np.int8), input_1=np.int32(3))
+    flags = ("--label", "board", "--input", tmp_path / "inputs.npz")
+    report = farm.report("run", graph.save(tmp_path / "model.tflite"), *flags)
+    assert report["output_check"]["passed"]
+    assert "made 3 iterations" in report["profile"]["path"][0]
 
 
 def test_a_users_own_pte_runs_on_an_fvp(farm, tmp_path):

@@ -110,7 +110,7 @@ def test_equal_weights_are_stored_once(daemon, tmp_path):
         model = save_methods(tmp_path / "model.pt2", names)
         return int(daemon.report("compile", model)["memory"]["constant_bytes"])
 
-    assert constants("step", "look") < constants("step") + constants("look") - FIRST.nbytes
+    assert constants("step", "read") - constants("step") < FIRST.nbytes
     assert constants("step", "look") - constants("step", "read") < MIX.nbytes
 
 
@@ -150,6 +150,8 @@ def test_bad_models_are_refused(daemon, files, tmp_path):
     assert "different values" in daemon.paddock("compile", differing, status=2).stderr
     refusal = daemon.paddock("compile", files[0], "--main-method", "stop", status=2)
     assert "no method stop" in refusal.stderr
+    refusal = daemon.paddock("compile", files[0], "--state", "x=output_0", status=2)
+    assert "Keep the state in a buffer" in refusal.stderr
 
 
 def test_a_misfit_names_its_method(daemon, files):

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/transforms/quantize/handovers.h"
+
 namespace paddock::quantize {
 namespace {
 
@@ -31,11 +33,17 @@ std::vector<std::size_t> find_extremes(const Calls& calls) {
   return extremes;
 }
 
+// Then a call may undo or prepare for others, as a reset does, and none can be left out.
+bool branches_on_updates(const ir::Graph& graph) {
+  return std::ranges::any_of(
+      graph.states(), [](const ir::State& state) { return values_behind(state.next).size() > 1; });
+}
+
 }  // namespace
 
 Samples::Samples(const Calls& all, const ir::Graph& graph)
     : all_(all), is_held_out_(all.size()), are_consecutive_(!graph.states().empty()) {
-  if (all.size() < kFewestToHoldOut) return;
+  if (all.size() < kFewestToHoldOut || branches_on_updates(graph)) return;
   const std::size_t run = are_consecutive_ ? all.size() / kStretches : 1;
   // Holds out one of every four, but not always the same one: data sets often cycle through
   // classes.

@@ -11,7 +11,8 @@ namespace paddock::quantize {
 
 class Samples {
  public:
-  // Holds out about a quarter of them, or none of a few. The calls must outlive this.
+  // Holds out about a quarter of them. None of a few, or if a branch decides how a state changes.
+  // The calls must outlive this.
   Samples(const Calls& all, const ir::Graph& graph);
 
   const Calls& all() const { return all_; }

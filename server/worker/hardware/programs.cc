@@ -99,7 +99,7 @@ std::optional<v1::Fault> find_no_room(const qemu::Job& job, const Mailbox& mailb
                                   job.payload.size(), store.capacity));
   }
   const runtime::Payload payload(job.payload.data());
-  for (std::uint32_t index = 0; const runtime::Arena& arena : payload.arenas()) {
+  for (std::uint32_t index = 0; const runtime::Arena& arena : payload.all_arenas()) {
     const std::size_t region = arena.mem_id == 2 || arena.mem_id == 3 ? arena.mem_id - 1 : 0;
     if (arena.size > mailbox.region_bytes.at(region)) {
       return to_fault(
@@ -160,7 +160,9 @@ RunReply run_firmware(const RunRequest& request, const Mailbox& mailbox, CpuTimi
     return reply;
   }
   const runtime::Payload payload = qemu::payload_for(job, 0);
-  v1::Fault fault = make_fault(v1::Fault::FARM, "the firmware did not take the job");
+  v1::Fault fault =
+      make_fault(v1::Fault::FARM,
+                 "the firmware did not take the job; if it is of another release, build it again");
   if (const auto verdict = qemu::diagnose(response, payload)) {
     fault = to_fault(*verdict);
   } else if (interruption && (response.verdict == firmware::Verdict::Running ||
