@@ -106,6 +106,7 @@ def test_what_unused_entries_would_change_is_refused(paddock, tmp_path, use, adv
     message = " ".join(paddock.refusal("compile", tmp_path / "model.pt2").split())
     assert "depends on the data" in message
     assert advice in message
+    assert "test_selection.py" in message or "case.py" in message
 
 
 def onnx_detector():
@@ -182,6 +183,82 @@ def test_onnx(paddock, tmp_path, build):
             expected = run_onnx(model, inputs)
             for port, ours, theirs in zip(model.graph.output, outputs, expected, strict=True):
                 assert_equal_but_for_padding(f"{port.name} on {target}", ours[call], theirs)
+
+
+def test_onnx_from_pytorch(paddock, tmp_path):
+    torch.manual_seed(0)
+    calls = [cases.draw_boxes() for _ in range(CALLS)]
+    net = Net(lambda _, *xs: tree_leaves(cases.traced_postprocessing(*xs)))
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(net, calls[0], model := tmp_path / "model.onnx", dynamo=False)
+    for target in ("cortex-m4", "stock"):
+        outputs = outputs_on(paddock, target, model, saved_calls(calls, tmp_path))
+        for call, inputs in enumerate(calls):
+            for i, (ours, theirs) in enumerate(zip(outputs, net(*inputs), strict=True)):
+                assert_equal_but_for_padding(f"output {i} on {target}", ours[call], theirs.numpy())
+
+
+def test_an_onnx_branch_may_not_hand_on_unused_entries(paddock, tmp_path):
+    model = parse(
+        """m (float[6] x, bool c) => (float[] total) {
+            is_high = Greater (x, half)
+            high = Compress (x, is_high)
+            y = If (c) <then_branch = t () => (float[] a) { a = Neg (high) },
+                        else_branch = e () => (float[] b) { b = Abs (high) }>
+            total = ReduceSum (y)
+        }""",
+        half=np.float32(0.5),
+    )
+    onnx.save(model, tmp_path / "model.onnx")
+    assert "size depends on the data" in paddock.refusal("compile", tmp_path / "model.onnx")
+
+
+def calibrated(paddock, folder, function, calls, target):
+    """The job, for calls that are their own calibration samples."""
+    torch.export.save(export(function, calls[0]), folder / "model.pt2")
+    inputs = saved_calls(calls, folder)
+    options = "--target", target, "--input", inputs, "--calibration", inputs
+    return paddock.run(folder / "model.pt2", *options)
+
+
+@pytest.mark.parametrize("target", ["cortex-m55", "ethos-u85-256"])
+def test_a_calibrated_grid_keeps_its_fractions_in_a_large_image(paddock, tmp_path, target):
+    torch.manual_seed(0)
+    calls = [(torch.rand(1, 1, 40, 300), torch.rand(1, 8, 8, 2) * 2.2 - 1.1) for _ in range(CALLS)]
+
+    def sample(image, grid):
+        return torch.nn.functional.grid_sample(image, grid, align_corners=False)
+
+    results = calibrated(paddock, tmp_path, sample, calls, target)
+    expected = np.stack([sample(*call) for call in calls])
+    np.testing.assert_allclose(results.outputs[0], expected, atol=0.05)
+    assert results.pte.stat().st_size < 50_000
+
+
+@pytest.mark.parametrize("target", ["cortex-m55", "ethos-u55-128"])
+def test_calibrated_positions_stay_exact_beyond_int16(paddock, tmp_path, target):
+    torch.manual_seed(0)
+    x = torch.rand(33_000) / 2
+    x[[32_999, 128, 32_768]] = torch.tensor([0.9, 0.8, 0.7])
+
+    def positions(x):
+        return x.topk(3).indices, (x > 0.6).nonzero()[:4, 0]
+
+    best, high = calibrated(paddock, tmp_path, positions, [(x,)], target).outputs
+    assert best.tolist() == [[32_999, 128, 32_768]]
+    assert high.tolist() == [[128, 32_768, 32_999, -1]]
+
+
+def test_beside_an_npu_the_program_does_not_grow_with_the_boxes(paddock, tmp_path):
+    corners = torch.arange(1500.0)[:, None] % 30 * 4
+    call = corners + torch.tensor([0, 0, 3, 3]), torch.linspace(0, 1, 1500)
+
+    def boxes_kept(boxes, scores):
+        return nms(boxes, scores, 0.5)
+
+    results = calibrated(paddock, tmp_path, boxes_kept, [call], "ethos-u55-128")
+    assert_equal_but_for_padding("kept", results.outputs[0][0], boxes_kept(*call).numpy())
+    assert results.pte.stat().st_size < 50_000
 
 
 def add_tflite_suppressions(g):

@@ -245,14 +245,15 @@ std::vector<Binding> Interpreter::run_subgraph(const GraphDef& graph, std::vecto
 std::vector<Binding> Interpreter::import(const NodeDef& definition, const Import& op,
                                          Attributes attributes, std::vector<Binding> inputs,
                                          std::int64_t opset) {
-  make_indices_safe(definition.op, inputs);
   const std::vector<Binding> given = inputs;
   const std::optional<ir::Type> codes =
       op.role == Role::Moves && !inputs.empty() ? dequantize_for_moving(inputs[0]) : std::nullopt;
   Node node(definition, std::move(attributes), std::move(inputs), opset, context_);
   Finisher finisher(node, op.role, given);
   std::vector<Binding> results;
+  Length asked;
   try {
+    asked = prepare_lengths(node);
     results = op.import(node).items;
   } catch (const std::out_of_range&) {
     throw bad_input("an input or an attribute has too few axes or values");
@@ -265,7 +266,7 @@ std::vector<Binding> Interpreter::import(const NodeDef& definition, const Import
       *operand = {.value = quantize(operand->value, *codes), .length = operand->length};
     finisher.finish(*operand);
   }
-  follow_lengths(node, given, results);
+  follow_lengths(node, asked, results);
   return results;
 }
 

@@ -52,6 +52,7 @@ class Node {
   const Binding& binding(std::size_t input) const;
   const Operand& operand(std::size_t input) const;
   const Sequence& sequence(std::size_t input) const;
+  void replace(std::size_t input, const Operand& operand) { inputs_.at(input) = operand; }
   // These are bool, float32 or int32.
   Value input(std::size_t input);
   Value optional_input(std::size_t index) { return has(index) ? input(index) : Value{}; }

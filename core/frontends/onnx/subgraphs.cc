@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "core/frontends/onnx/lengths.h"
 #include "core/support/error.h"
 #include "core/transforms/decompose/formulas.h"
 
@@ -35,6 +36,7 @@ const Operand& handed_on(const Binding& binding) {
         .remedy("Join the sequence into a tensor inside the subgraph.");
   }
   if (operand->is_saturated) throw unsupported("it hands on an int64 that is beyond int32");
+  if (operand->length) throw mixes_entries();
   return *operand;
 }
 
@@ -66,6 +68,9 @@ Bindings import_if(Node& n, const Subgraphs& subgraphs) {
   for (const std::size_t side : {0, 1})
     n.flow().side(condition, side == 0, [&] { sides[side] = subgraphs.run(*graphs[side], {}); });
   if (has_unknown(sides[0]) || has_unknown(sides[1])) return {};
+  if (sides[0].size() == 1 && sides[1].size() == 1) {
+    if (const auto padded = padded_or_empty(condition, sides[0][0], sides[1][0])) return {*padded};
+  }
   return with_values(sides[0],
                      control::branch(condition, slot_values(sides[0]), slot_values(sides[1])));
 }

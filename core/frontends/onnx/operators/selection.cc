@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/frontends/onnx/lengths.h"
 #include "core/frontends/onnx/operators/operators.h"
 #include "core/support/error.h"
 #include "core/transforms/decompose/sampling.h"
@@ -12,13 +13,25 @@ namespace paddock::onnx {
 namespace {
 
 Results top_k(Node& n) {
-  const Value x = n.number(0);
-  const std::int64_t axis = n.axis(-1, x.rank());
+  const Padded x{n.number(0), n.operand(0).length};
+  const std::int64_t axis = n.axis(-1, x.value.rank());
+  const std::int64_t size = x.value.dim(axis);
+  Length length = fix_sizes(n, 1, static_cast<double>(size));
+  length.axis = axis;
   const std::int64_t k = n.has(1) ? n.known_integer(1) : n.integer("k");
-  ensure(k >= 1 && k <= x.dim(axis), "an axis of {} has no top {}", x.dim(axis), k);
+  ensure(k >= 1 && k <= size, "an axis of {} has no top {}", size, k);
+  if (x.length.is_along(axis)) {
+    const Value used = narrow(x.length.used, 0, 0, k);
+    length = {axis, length ? logical_and(length.used, used) : used, true};
+  } else if (x.length) {
+    if (length) throw mixes_entries();
+    length = x.length;
+  }
   n.ignore({"sorted"});
-  const Value indices = rank_along(x, axis, {k, n.flag("largest", true), true});
-  return {{Operand{gather(x, axis, indices)}, Operand{indices, Element::Int64}}};
+  const bool largest = n.flag("largest", true);
+  const Value indices = rank_along(x.filled_with_worst(largest), axis, {k, largest, true});
+  return {{Operand{.value = gather(x.value, axis, indices), .length = length},
+           Operand{.value = indices, .element = Element::Int64, .length = length}}};
 }
 
 Value corners_of_boxes(Node& n) {
