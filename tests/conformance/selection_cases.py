@@ -73,6 +73,9 @@ def scattering(x, index, source):
     two = x[:, 1] >= x[:, 1].topk(2).values[1]
     results["rows_by_mask"] = x.index_put((two,), source[:2])
     results["mask_and_index"] = x.index_put((two, rows[:2]), source[0, :2], accumulate=True)
+    one = x[:, 0] == x[:, 0].max()
+    results["one_row_and_index"] = x.index_put((one, rows[:3]), source[0, 0])
+    results["one_row_and_mask"] = x.index_put((one, source[0] > 0), source[1, 0])
     for how, own in itertools.product(("sum", "prod", "mean", "amax", "amin"), (True, False)):
         results[f"{how}_{own}"] = (
             x.scatter_reduce(0, index, source, how, include_self=own),

@@ -70,25 +70,52 @@ Outcome masked_select(Arguments& a) {
   return one(masked(x, 0, mask));
 }
 
-// The indices of x[a, :, b], with the coordinates of a mask's true elements in its place.
-std::vector<Padded> without_masks(const std::vector<Padded>& indices) {
-  std::int64_t fixed_count = 1;
-  for (const auto& [index, length] : indices) {
-    if (index && !length && index.dtype() != Dtype::Bool && index.rank() > 0)
-      fixed_count = std::max(fixed_count, index.dim(-1));
-  }
-  std::vector<Padded> result;
-  for (const Padded& index : indices) {
+// Cut or padded to `size` entries.
+Padded resized(const Padded& x, std::int64_t size) {
+  const std::int64_t axis = x.length.axis;
+  const std::int64_t more = size - x.value.dim(axis);
+  return {pad(x.value, axis, 0, more), {axis, pad(x.length.used, 0, 0, more)}};
+}
+
+// Of two selections that broadcast.
+Length common_length(const Length& a, const Length& b) {
+  if (!a || a.used == b.used) return b;
+  const Value places = arange(a.used.graph(), std::max(a.used.dim(0), b.used.dim(0)));
+  return {0, lt(places, where(eq(a.count(), 1), b.count(), a.count()))};
+}
+
+// The indices of x[a, :, b], with the coordinates of a mask's true elements in its place. As they
+// broadcast, a selection that turns out to have one entry repeats it.
+std::vector<Padded> without_masks(Arguments& a, const std::vector<Padded>& given) {
+  std::vector<Padded> indices;
+  for (const Padded& index : given) {
     if (!index.value || index.value.dtype() != Dtype::Bool) {
-      result.push_back(index);
+      indices.push_back(index);
       continue;
     }
-    Padded all = coordinates_of(index);
-    if (fixed_count > 1) all = {narrow(all.value, 0, 0, fixed_count)};
+    const auto [coordinates, length] = coordinates_of(index);
     for (std::int64_t axis = 0; axis < index.value.rank(); ++axis)
-      result.push_back({select(all.value, 1, axis), all.length});
+      indices.push_back({select(coordinates, 1, axis), length});
   }
-  return result;
+  const auto is_selection = [](const Padded& x) { return x.length && x.value.rank() == 1; };
+  std::int64_t fixed = 1;
+  Length common;
+  for (const Padded& index : indices) {
+    if (is_selection(index)) common = common_length(common, index.length);
+    if (index.value && !index.length && index.value.rank() > 0)
+      fixed = std::max(fixed, index.value.dim(-1));
+  }
+  if (fixed > 1) common = {};
+  for (Padded& index : indices) {
+    if (!is_selection(index) || index.length.used == common.used) continue;
+    const Value count = index.length.count();
+    const Value is_single = eq(count, 1);
+    const Term wanted = common ? Term(common.count()) : static_cast<double>(fixed);
+    a.assume(logical_or(is_single, eq(count, wanted)), "indices of different lengths are combined");
+    const Value all = resized(index, common ? common.used.dim(0) : fixed).value;
+    index = {where(is_single, narrow(index.value, 0, 0, 1), all), common};
+  }
+  return indices;
 }
 
 // The axis of the only index, if that is a mask.
@@ -105,7 +132,7 @@ Outcome index(Arguments& a) {
   if (!a.has_padded_operand() && std::ranges::none_of(indices, is_variable_mask)) return {};
   const Padded x = a.first();
   if (const auto axis = axis_of_lone_mask(indices)) return one(masked(x, *axis, indices[*axis]));
-  indices = without_masks(indices);
+  indices = without_masks(a, indices);
   Values safe(indices.size());
   for (std::int64_t axis = 0; axis < std::ssize(indices); ++axis) {
     if (!indices[axis].value) continue;
@@ -168,7 +195,7 @@ Outcome index_put(Arguments& a) {
     a.set("indices", masks);
     return a.plain(x.length);
   }
-  indices = without_masks(indices);
+  indices = without_masks(a, indices);
   Values safe(indices.size());
   std::int64_t leader = -1;
   for (std::int64_t axis = 0; axis < std::ssize(indices); ++axis) {
@@ -269,13 +296,6 @@ Outcome entry(Arguments& a) {
       index_select(x.value, x.length.axis, view(indices_into(x, x.length.axis, {place}), {1}));
   const bool is_view = a.get("index").number().value_or(-1) >= 0;
   return is_view ? a.plain() : one({squeeze(taken, {x.length.axis})});
-}
-
-// Cut or padded to `size` entries.
-Padded resized(const Padded& x, std::int64_t size) {
-  const std::int64_t axis = x.length.axis;
-  const std::int64_t more = size - x.value.dim(axis);
-  return {pad(x.value, axis, 0, more), {axis, pad(x.length.used, 0, 0, more)}};
 }
 
 Outcome copy(Arguments& a) {

@@ -136,7 +136,8 @@ Object put_at_indices(Call& c) {
   const Value x = c.self();
   const Value values = c.promoted("values");
   const bool accumulate = c.flag("accumulate");
-  const Values indices = c.tensors("indices");
+  Values indices = c.tensors("indices");
+  while (indices.size() > 1 && !indices.back()) indices.pop_back();
   const Value mask = indices.back();
   const std::int64_t skipped = std::ssize(indices) - 1;
   if (mask && mask.dtype() == Dtype::Bool && std::ranges::count(indices, Value{}) == skipped) {

@@ -64,6 +64,10 @@ CASES = {
         exactly([1, 3, 1]),
         normal(3, 6),
     ),
+    "index_put_by_mask_between_whole_axes": Case(
+        lambda x: torch.ops.aten.index_put(x, [None, x[0, :, 0] > 0, None], torch.tensor(0.5)),
+        normal(2, 6, 3),
+    ),
     "index_put_by_mask": Case(lambda x: x.index_put((x > 0.5,), torch.tensor(0.5)), MATRIX),
     "index_copy": Case(lambda x, i, y: x.index_copy(1, i, y), MATRIX, DISTINCT, normal(5, 3)),
     "scatter": Case(lambda x, i, y: x.scatter(1, i, y), MATRIX, integers(0, 6, 5, 1), normal(5, 1)),
