@@ -158,8 +158,12 @@ class Pipeline {
     ir::Graph fused = fourier::fuse(graph, &guarantee.counterparts);
     check_.compare("2-fourier", graph, fused, guarantee);
     if (quantizes) fused = fourier::fuse_log1p(fused);
-    if (!arithmetic_limits(options_).has_fourier_kernels) {
-      ir::Graph expanded = fourier::expand(fused, quantizes, &guarantee.counterparts);
+    if (const quantize::Limits limits = arithmetic_limits(options_); !limits.has_fourier_kernels) {
+      // A kept transform that the quantizer leaves in float would leave the delegate.
+      using enum fourier::Kept;
+      const fourier::Kept kept =
+          limits.has_int16_layers && !limits.has_float ? All : WithLogarithms;
+      ir::Graph expanded = fourier::expand(fused, quantizes ? kept : None, &guarantee.counterparts);
       check_.compare("2-fourier", fused, expanded, guarantee);
       fused = std::move(expanded);
     }

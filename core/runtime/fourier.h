@@ -46,6 +46,7 @@ struct Fourier {
   // Where the factors have these. They start with the window, one part after the other.
   std::int32_t twiddles = 0;
   std::int32_t untangling = 0;  // Real parts, and then as many imaginary ones.
+  std::int32_t pedestal = 0;    // One number, which a magnitude takes for a third part of its bin.
   std::int32_t weights = 0;     // Of each band in turn. For fixed-point powers, their roots.
 
   // Where the integers have these. They start with the radix of each pass, and a zero.

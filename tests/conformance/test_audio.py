@@ -12,6 +12,7 @@ import torch
 from ai_edge_litert.interpreter import Interpreter
 
 from programs import ROOT, read_arrays, write_arrays
+from reference import Program
 from tflite_models import Graph
 
 # The wheel's own library needs CUDA, and none of these transforms calls it.
@@ -22,7 +23,23 @@ from torchaudio import transforms  # noqa: E402
 
 SAMPLES = 1600
 MEL = {"n_fft": 400, "hop_length": 160, "n_mels": 23}
+
+
+class VocoderMel(torch.nn.Module):
+    """With an epsilon under the root, as vocoders have it."""
+
+    def __init__(self):
+        super().__init__()
+        self.spectrogram = transforms.Spectrogram(256, power=None)
+        self.mel = transforms.MelScale(20, n_stft=129)
+
+    def forward(self, audio):
+        powers = torch.view_as_real(self.spectrogram(audio)).pow(2).sum(-1)
+        return self.mel(torch.sqrt(powers + 1e-9)).clamp(min=1e-5).log()
+
+
 FRONT_ENDS = {
+    "vocoder_mel": VocoderMel,
     "spectrogram": lambda: transforms.Spectrogram(96, 80, 33, pad=5, power=1.0, normalized=True),
     "mel": lambda: transforms.MelSpectrogram(**MEL, norm="slaney", mel_scale="slaney"),
     "decibels": lambda: torch.nn.Sequential(
@@ -114,6 +131,8 @@ def test_targets_without_an_fft(paddock, exported, target):
         ("mfcc", "cortex-m4"),
         ("log_mfcc", "cortex-m0plus"),
         ("log_mfcc", "ethos-u55-128"),
+        ("vocoder_mel", "cortex-m4"),
+        ("vocoder_mel", "ethos-u55-128"),
         ("decibels", "ethos-u85-256"),
         ("mfcc", "TOSA-1.0+INT+int16"),
     ],
@@ -157,6 +176,25 @@ def test_a_quantized_round_trip(paddock, exported):
     assert fixed_point_transforms(results) == ["STFT", "IRFFT"]
 
 
+@pytest.mark.parametrize("name", ["spectrogram", "mel", "round_trip"])
+def test_an_npu_needs_no_logarithm(paddock, exported, name):
+    model, expected = exported(name)
+    # Without one, a clip that is louder than the samples saturates.
+    options = "--target", "ethos-u55-128", "--calibration", model.with_name("inputs.npz")
+    results = run_on_clips(paddock, model, *options)
+    assert sqnr_db(results.outputs[0][0], expected[0]) > 38
+    assert not results.report["graph"]["fallback_ops"]
+
+
+@pytest.mark.parametrize("name", ["vocoder_mel", "mel", "round_trip"])
+def test_the_tosa_reference_model_gives_the_same_integers(paddock, exported, name):
+    model, _ = exported(name)
+    results = run_on_clips(paddock, model, "--target", "TOSA-1.0+INT+int16", quantized=True)
+    program = Program(results.pte)
+    for clip, ours in zip(CLIPS, results.outputs[0], strict=True):
+        np.testing.assert_array_equal(ours, program(clip)[0])
+
+
 def test_complex_inputs_and_outputs_are_pairs(paddock, tmp_path):
     class Spectrum(torch.nn.Module):
         def forward(self, z):
@@ -170,24 +208,42 @@ def test_complex_inputs_and_outputs_are_pairs(paddock, tmp_path):
         np.testing.assert_allclose(pairs, torch.view_as_real(Spectrum()(z)), atol=1e-5)
 
 
-def test_onnx_stft_becomes_one_spectrogram(paddock, tmp_path):
-    model = onnx.parser.parse_model(f"""
-        <ir_version: 9, opset_import: ["" : 18]>
-        front_end (float[1, {SAMPLES}, 1] audio) => (float[1, 8, 201] logs)
-        <int64 length = {{400}}, int64 hop = {{160}}, int64[1] last = {{3}}, float least = {{0.1}}> {{
+def beside_onnx_runtime(paddock, text, x):
+    """The results of a graph with the one input x, and ONNX Runtime's outputs."""
+    model, inputs = paddock.scratch / "model.onnx", paddock.scratch / "inputs.npz"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 18]> {text}'), model)
+    write_arrays(inputs, "input", [x])
+    expected = onnxruntime.InferenceSession(model).run(None, {"x": x})
+    return paddock.run(model, "--input", inputs), expected
+
+
+def test_onnx_log_mel_becomes_one_spectrogram(paddock):
+    text = f"""log_mel (float[1, {SAMPLES}, 1] x) => (float[1, 8, 64] logs, float[201, 64] bank)
+        <int64 length = {{400}}, int64 hop = {{160}}, int64[1] last = {{3}}, float least = {{0.1}},
+         int64 bands = {{64}}, int64 rate = {{16000}}, float low = {{20}}, float high = {{7600}}> {{
             window = HannWindow(length)
-            spectra = STFT(audio, hop, window, length)
+            bank = MelWeightMatrix(bands, length, rate, low, high)
+            spectra = STFT(x, hop, window, length)
             powers = ReduceSumSquare<keepdims = 0>(spectra, last)
-            raised = Add(powers, least)
+            sums = MatMul(powers, bank)
+            raised = Add(sums, least)
             logs = Log(raised)
-        }}""")
-    onnx.save(model, tmp_path / "model.onnx")
-    audio = CLIPS[0][..., None]
-    write_arrays(tmp_path / "inputs.npz", "input", [audio])
-    results = paddock.run(tmp_path / "model.onnx", "--input", tmp_path / "inputs.npz")
-    (expected,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"audio": audio})
-    assert sqnr_db(results.outputs[0], expected) > 60
+        }}"""
+    results, (logs, bank) = beside_onnx_runtime(paddock, text, CLIPS[0][..., None])
+    np.testing.assert_allclose(results.outputs[1], bank, atol=1e-6)
+    assert sqnr_db(results.outputs[0], logs) > 60
     assert computing_layers(results) == ["SPECTROGRAM"]
+
+
+def test_onnx_dft_to_a_real_signal(paddock):
+    text = """inverse (float[2, 9, 2] x) => (float[2, 16, 1] usual, float[2, 17, 1] odd)
+        <int64 length = {17}> {
+            usual = DFT<inverse = 1, onesided = 1>(x)
+            odd = DFT<inverse = 1, onesided = 1>(x, length)
+        }"""
+    bins = torch.view_as_real(torch.fft.rfft(torch.tensor(CLIPS[:2, 0, 800:816]))).numpy()
+    results, expected = beside_onnx_runtime(paddock, text, bins)
+    assert min(map(sqnr_db, results.outputs, expected)) > 90
 
 
 @pytest.mark.parametrize(("shape", "lengths"), [((3, 1, 50), (1, 64)), ((2, 9, 7), (4, 8))])

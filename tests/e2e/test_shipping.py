@@ -10,7 +10,7 @@ import pytest
 from archives import GRAPH, Archive, container, write_archive
 from harness import INPUTS, MODEL
 from networks import Network
-from programs import TIMEOUT_S, read_arrays
+from programs import ROOT, TIMEOUT_S, read_arrays
 
 GCC = "arm-none-eabi-gcc"
 
@@ -155,6 +155,13 @@ def test_a_bundle_has_only_the_sources_that_its_model_needs(daemon, tmp_path, fl
     emit(daemon, tmp_path / "float", float_model)
     int8, floats = ({path.name for path in (tmp_path / n).rglob("*.cc")} for n in ("int8", "float"))
     assert "unary.cc" in floats - int8
+
+
+def test_gcc_accepts_the_sources_that_any_model_may_need():
+    runtime = ROOT / "core" / "runtime"
+    sources = *runtime.glob("kernels/*.cc"), *runtime.glob("signal/*.cc")
+    flags = "-mcpu=cortex-m55", "-mfloat-abi=hard", "-std=c++23", "-fsyntax-only", f"-I{ROOT}"
+    call(GCC, *flags, *sources)
 
 
 def test_two_models_link_into_one_firmware(daemon, tmp_path, float_model):

@@ -284,6 +284,7 @@ CASES: dict[str, Callable[[SignalGraph], Outputs]] = {
     "auto_scales": auto_scales,
     "int16_transforms": transforms("int16", 4, 6, 32, 100, 256, 480, 512),
     "int32_transforms": transforms("int32", 8, 30, 256),
+    "float_transforms": transforms("float32", 4, 30, 256),
     "energies": energies,
     "filter_banks": filter_banks,
     "square_roots": square_roots,

@@ -16,6 +16,7 @@ using Kind = Fourier::Kind;
 
 constexpr double kFullScale = 1 << 15;  // Of int16.
 constexpr std::int32_t kLargestResult = 1 << 28;
+constexpr double kLargestPedestal = 1 << 21;  // In steps, so that no band's sum can overflow.
 
 Kind transform_kind(ir::Value node) {
   const ir::Attributes& at = node.attributes();
@@ -105,6 +106,9 @@ class FourierPlanner {
       gain = 2 * peak / largest_magnitude(window_);
       step_ = std::ldexp(at_.real("step") * 2 * kFullScale / gain,
                          halvings + (plan_.kind == Kind::ToReal ? 1 : 0));
+      const double excess = std::max(custom::pedestal_of(node_) / step_ / kLargestPedestal, 1.0);
+      gain /= excess;
+      step_ *= excess;
     }
     for (std::int32_t part = 0; part < plan_.parts; ++part) {
       for (std::int32_t i = part; i < plan_.samples; i += plan_.parts)
@@ -153,6 +157,8 @@ class FourierPlanner {
 
   // Only the weights from a band's first to its last one are kept.
   void add_bands() {
+    plan_.pedestal = std::ssize(factors_);
+    factors_.push_back(custom::pedestal_of(node_) / step_);
     if (!is_fixed_ && !at_.has("bank")) return;
     plan_.bands = std::ssize(integers_);
     plan_.weights = std::ssize(factors_);
@@ -177,9 +183,10 @@ class FourierPlanner {
     constexpr double kLargestWeight = 1 << 22;  // Of a magnitude.
     const std::span weights = std::span(factors_).subspan(plan_.weights);
     const double largest = largest_magnitude(weights);
-    // By Parseval's theorem, the sum of all powers.
+    // By Parseval's theorem, the sum of all powers, and then that of the pedestals.
     const double energy = static_cast<double>(length_) * sum_of_squares(window_) *
-                          std::pow(kFullScale * at_.real("step"), 2);
+                              std::pow(kFullScale * at_.real("step"), 2) +
+                          plan_.bins * std::pow(custom::pedestal_of(node_), 2);
     double reach = energy * largest;
     if (plan_.kind == Kind::Powers) {
       for (double& weight : weights) weight = std::sqrt(weight / largest) * one();

@@ -9,6 +9,7 @@
 #include "core/frontends/tflite/operators.h"
 #include "core/frontends/tflite/unsigned.h"
 #include "core/support/error.h"
+#include "core/transforms/decompose/fourier.h"
 
 namespace paddock::tflite {
 namespace {
@@ -35,20 +36,28 @@ std::int64_t fft_length_of(const Node& n) {
                     length, custom::kLongestSignalFft);
 }
 
+// In float, only the inverse divides by the length.
 Value spectrum(const Node& n) {
   const std::int64_t length = fft_length_of(n);
   const Value x = n.value();
   if (x.dim(-1) > length) throw bad_input("its rows are longer than fft_length, {}", length);
-  n.takes({kInt16, kInt32});
-  return custom::signal_rfft(x, length);
+  n.takes({kFloat, kInt16, kInt32});
+  if (x.dtype() != kFloat) return custom::signal_rfft(x, length);
+  Shape rows = x.shape();
+  rows.back() = length + 2;
+  return view(rfft(x, length), rows);
 }
 
 Value from_spectrum(const Node& n) {
   const std::int64_t length = fft_length_of(n);
   const Value x = n.value();
   if (x.dim(-1) != length + 2) throw bad_input("its rows need {} numbers", length + 2);
-  n.takes({kInt16, kInt32});
-  return custom::signal_irfft(x);
+  n.takes({kFloat, kInt16, kInt32});
+  if (x.dtype() != kFloat) return custom::signal_irfft(x);
+  Shape pairs = x.shape();
+  pairs.back() = length / 2 + 1;
+  pairs.push_back(2);
+  return irfft(view(x, pairs), length, 1 / static_cast<double>(length));
 }
 
 // TensorFlow Lite Micro leaves the other bins unwritten.

@@ -68,6 +68,7 @@ ir::Type infer_spectrogram(ir::Operands operands, const ir::Attributes& attribut
   type.shape.pop_back();
   const std::int64_t power = attributes.integer("power");
   ensure(power == 1 || power == 2, "a spectrogram holds magnitudes or their squares");
+  ensure(power == 1 || !attributes.has("pedestal"), "only magnitudes have a pedestal");
   if (!attributes.has("bank")) return type;
   const ir::Shape& bank = attributes.tensor("bank").shape();
   ensure(bank.size() == 2 && bank[1] == type.shape.back(), "the bank does not suit the bins");
@@ -97,6 +98,10 @@ bool takes_logarithm(ir::Value node) {
 
 std::int64_t length_of(ir::Value transform) {
   return transform.is(kFft) ? transform.dim(-2) : transform.attributes().integer("length");
+}
+
+double pedestal_of(ir::Value transform) {
+  return transform.attributes().has("pedestal") ? transform.attributes().real("pedestal") : 0;
 }
 
 std::int64_t least_factor(std::int64_t number) {

@@ -18,8 +18,9 @@ extern const ir::Op kIrfft;
 // Real [..., samples] to complex [..., frames, length / 2 + 1]; length, hop, window. A frame has as
 // many samples as the window, and then zeros.
 extern const ir::Op kStft;
-// As kStft, but real: the bins' magnitudes to a `power` of 1 or 2. An optional `bank` of weights
-// [bands, bins], none negative, sums those. With `offset` and `floor`, the result is then
+// As kStft, but real: the bins' magnitudes to a `power` of 1 or 2. For 1, an optional `pedestal` is
+// a third part of each bin, as in sqrt(re^2 + im^2 + epsilon). An optional `bank` of weights
+// [bands, bins], none negative, sums the results. With `offset` and `floor`, the result is then
 // log(max(sum + offset, floor)). Without, an integer result may saturate at an optional `reach`.
 extern const ir::Op kSpectrogram;
 
@@ -29,6 +30,8 @@ bool is_fourier(ir::Value node);
 bool has_frames(ir::Value node);
 bool takes_logarithm(ir::Value node);
 std::int64_t length_of(ir::Value transform);
+// 0 if it has none.
+double pedestal_of(ir::Value transform);
 
 // The least factor above 1 of a number above 1.
 std::int64_t least_factor(std::int64_t number);

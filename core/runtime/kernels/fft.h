@@ -180,7 +180,7 @@ template <typename T>
   pass.for_butterflies([&](std::int32_t start, std::int32_t k) {
     for (std::int32_t output = k; output < length; output += pass.span) {
       const Words step = min(add(multiples_of(1), splat(output)), last);
-      Words turn = splat(0);
+      Words turn = splat(std::int32_t{0});
       Complex<T> sum{splat(T{}), splat(T{})};
       const T* source = pass.from.re + start + k;
       PADDOCK_NO_UNROLL

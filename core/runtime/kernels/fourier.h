@@ -25,7 +25,9 @@ struct Tables {
 };
 
 PADDOCK_INLINE Floats at_full_scale(Floats samples) { return samples; }
-PADDOCK_INLINE Words at_full_scale(Words samples) { return shift_left(samples, splat(16)); }
+PADDOCK_INLINE Words at_full_scale(Words samples) {
+  return shift_left(samples, splat(std::int32_t{16}));
+}
 
 // Fills a plane with `count` windowed samples that lie `step` apart, and then with zeros.
 template <typename T>
@@ -60,8 +62,9 @@ template <typename T>
     store(sizes + at, add(multiply(re, re), multiply(im, im)), on);
   });
   if (plan.kind == Fourier::Kind::Magnitudes) {
+    const float least = tables.factors[plan.pedestal] * tables.factors[plan.pedestal];
     PADDOCK_NO_UNROLL
-    for (std::int32_t at = 0; at < bins; ++at) sizes[at] = __builtin_sqrtf(sizes[at]);
+    for (std::int32_t at = 0; at < bins; ++at) sizes[at] = __builtin_sqrtf(sizes[at] + least);
   }
   if (plan.bands == 0) return;
   const std::int32_t* band = tables.integers + plan.bands;
@@ -120,11 +123,12 @@ inline std::int32_t result_of(std::uint64_t sum, const Tables<std::int32_t>& tab
   const Fourier& plan = tables.plan;
   const bool sums_magnitudes = plan.kind == Fourier::Kind::Magnitudes;
   const std::int32_t roots = sums_magnitudes ? plan.bins : 0;
+  const std::int64_t pedestal = tables.factors[plan.pedestal];
   PADDOCK_NO_UNROLL
   for (std::int32_t at = 0; at < roots; ++at) {
     const std::int64_t re = z.re[at];
     const std::int64_t im = z.im()[at];
-    z.re[at] = root_of(re * re + im * im, tables.integers + plan.roots);
+    z.re[at] = root_of(re * re + im * im + pedestal * pedestal, tables.integers + plan.roots);
   }
   const std::int32_t* band = tables.integers + plan.bands;
   const std::int32_t* weights = tables.factors + plan.weights;

@@ -33,8 +33,8 @@ PADDOCK_INLINE void scatter(T* to, Words indices, LanesOf<T> x, Active on) {
 // The first lane of each, then the second lane of each, and so on.
 template <typename T>
 PADDOCK_INLINE void store_interleaved(T* to, const std::array<LanesOf<T>, 4>& x) {
-  vst4q_s32(reinterpret_cast<std::int32_t*>(to),
-            {{as_words(x[0]), as_words(x[1]), as_words(x[2]), as_words(x[3])}});
+  const int32x4x4_t words{{as_words(x[0]), as_words(x[1]), as_words(x[2]), as_words(x[3])}};
+  vst4q_s32(reinterpret_cast<std::int32_t*>(to), words);
 }
 
 PADDOCK_INLINE std::int64_t add_products(std::int64_t sum, Words a, Words b) {
@@ -88,7 +88,9 @@ PADDOCK_INLINE Words product(Words x, Words factor) { return rounded_high_produc
 
 // The same for a factor of 1.
 PADDOCK_INLINE Floats product_with_one(Floats x) { return x; }
-PADDOCK_INLINE Words product_with_one(Words x) { return rounding_shift(x, splat(-1)); }
+PADDOCK_INLINE Words product_with_one(Words x) {
+  return rounding_shift(x, splat(std::int32_t{-1}));
+}
 
 // The whole product with a constant between -1 and 1.
 PADDOCK_INLINE Floats times(Floats x, double constant) {

@@ -95,7 +95,7 @@ constexpr std::array kArithmeticTable{
     Operator{"square", [](Call& c) { return first(c) * first(c); }},
     Operator{"neg negative", [](Call& c) { return -first(c); }},
     Operator{"abs absolute", [](Call& c) { return abs(first(c)); }},
-    Operator{"sign sgn", [](Call& c) { return sign(first(c)); }},
+    Operator{"sign", [](Call& c) { return sign(first(c)); }},
     Operator{"maximum", arithmetic_or_logic<kMaximum, kLogicalOr>},
     Operator{"minimum", arithmetic_or_logic<kMinimum, kLogicalAnd>},
     Operator{"fmax", pick_ignoring_nan<kMaximum>},

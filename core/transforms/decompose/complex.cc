@@ -28,15 +28,15 @@ const Op kComplexMark{"aten.complex", infer_mark};
 constexpr std::string_view kHoldForComplex =
     "_assert_tensor_metadata _to_copy _unsafe_view abs absolute add addmm adjoint alias baddbmm "
     "bmm broadcast_to cat chunk clone concat concatenate constant_pad_nd contiguous copy cumsum "
-    "detach diagonal div divide dot einsum empty empty_like exp expand expand_as fill flatten flip "
-    "full full_like gather index index_put index_select lift_fresh linear log mH mT masked_fill "
-    "matmul matrix_H mean mm moveaxis movedim mul multiply mv narrow neg negative new_empty "
-    "new_full new_ones new_zeros numpy_T ones ones_like outer pad permute pow ravel reciprocal "
-    "reflection_pad1d reflection_pad2d repeat replication_pad1d replication_pad2d reshape "
-    "reshape_as resolve_conj resolve_neg roll rsub scalar_tensor select select_scatter slice "
-    "slice_scatter split split_with_sizes square squeeze stack sub subtract sum swapaxes swapdims "
-    "sym_numel sym_size t tile to transpose true_divide type_as unbind unflatten unfold unsqueeze "
-    "view view_as where zero zeros zeros_like";
+    "detach diagonal diff div divide dot einsum empty empty_like exp expand expand_as fill flatten "
+    "flip full full_like gather index index_put index_select lift_fresh linear log mH mT "
+    "masked_fill matmul matrix_H mean mm moveaxis movedim mul multiply mv narrow neg negative "
+    "new_empty new_full new_ones new_zeros numpy_T ones ones_like outer pad permute pow ravel "
+    "reciprocal reflection_pad1d reflection_pad2d repeat repeat_interleave replication_pad1d "
+    "replication_pad2d reshape reshape_as resolve_conj resolve_neg roll rsub scalar_tensor select "
+    "select_scatter slice slice_scatter split split_with_sizes square squeeze stack sub subtract "
+    "sum swapaxes swapdims sym_numel sym_size t tile to transpose tril triu true_divide type_as "
+    "unbind unflatten unfold unsqueeze view view_as where zero zeros zeros_like";
 
 bool lists_name(std::string_view names, std::string_view name) {
   return std::ranges::any_of(std::views::split(names, ' '),
@@ -166,6 +166,13 @@ Object angle(Call& c) {
   return is_marked(x) ? phase_of(pairs_of(x)) : where(lt(x, 0), full_like(x, std::numbers::pi), 0);
 }
 
+Object unit_phasor(Call& c) {
+  if (!is_marked(c.self())) return sign(c.self());
+  const Value z = pairs_of(c.self());
+  const Value size = unsqueeze(magnitude(z), -1);
+  return marked(z / where(eq(size, 0), 1, size));
+}
+
 constexpr std::array kComplexTable{
     Operator{"complex", [](Call& c) { return marked(pairs_from(c.self(), c.tensor("imag"))); }},
     Operator{"polar", [](Call& c) { return marked(from_polar(c.self(), c.tensor("angle"))); }},
@@ -179,6 +186,7 @@ constexpr std::array kComplexTable{
     Operator{"conj_physical _conj_physical", [](Call& c) { return conjugated(c.self()); }},
     Operator{"_neg_view", [](Call& c) { return -c.self(); }, Aliasing::Always},
     Operator{"angle", angle},
+    Operator{"sgn", unit_phasor},
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ struct Moved {
   bool is_of_sums() const { return source.is(kSpectrogram) && !custom::takes_logarithm(source); }
   bool is_of_bins(std::int64_t power) const {
     return is_of_sums() && !source.attributes().has("bank") &&
-           source.attributes().integer("power") == power;
+           !source.attributes().has("pedestal") && source.attributes().integer("power") == power;
   }
 
   Value source;
@@ -120,12 +120,18 @@ Value take_padding(Value node, const Uses& /*uses*/) {
                        node.attributes().tensor("window").strided({frames.dim(-1)}, {1}, 0));
 }
 
+// TensorFlow cuts a signal into blocks, and picks those.
 Value take_framing(Value node, const Uses& /*uses*/) {
   const Value picked = rows_of(node);
   if (!picked || !picked.is(kIndexSelect) || !picked.operand(1).is(ir::kConstant) ||
-      picked.attributes().integer("dim") != picked.rank() - 1)
+      picked.type().elements() == 0)
     return {};
-  const Ints positions = picked.operand(1).constant()->ints();
+  const auto axis = picked.shape().begin() + picked.attributes().integer("dim");
+  const std::int64_t block = ir::element_count(Shape(axis + 1, picked.shape().end()));
+  Ints positions;
+  for (const std::int64_t index : picked.operand(1).constant()->ints()) {
+    for (std::int64_t i = 0; i < block; ++i) positions.push_back(index * block + i);
+  }
   const std::int64_t samples = node.operand(0).dim(-1);
   const std::int64_t count = std::ssize(positions) / samples;
   if (count == 0 || count * samples != std::ssize(positions)) return {};
@@ -134,7 +140,9 @@ Value take_framing(Value node, const Uses& /*uses*/) {
   for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
     if (hop < 1 || positions[i] != first + i / samples * hop + i % samples) return {};
   }
-  Value signal = picked.operand(0);
+  Shape signals(picked.shape().begin(), axis);
+  signals.push_back(-1);
+  Value signal = view(picked.operand(0), signals);
   if (first != 0 || signal.dim(-1) > positions.back() + hop)
     signal = narrow(signal, -1, first, positions.back() + 1 - first);
   return view(remade(node, node.op(), signal, node.attributes().with("hop", hop)), node.shape());
@@ -197,10 +205,21 @@ Value take_summed_squares(Value node, const Uses& /*uses*/) {
   return powers.part ? Value{} : powers.value;
 }
 
+// A model keeps a root's slope finite by an epsilon that it adds, or that it clamps at.
 Value take_root(Value node, const Uses& /*uses*/) {
   if (!node.operand(0).is(kRsqrt)) return {};
-  const Moved x(node.operand(0).operand(0));
-  return x.is_of_bins(2) ? x.of(with(x.source, "power", std::int64_t{1})) : Value{};
+  const Moved outer(node.operand(0).operand(0));
+  const Value guard = outer.source;
+  const auto sum = guard.is(kAdd) ? with_number(guard) : std::nullopt;
+  const bool clamps = guard.is(kClamp) && guard.attributes().real("min") >= 0 &&
+                      guard.attributes().real("max") == kInfinity;
+  const Moved x(sum && sum->second > 0 ? sum->first : clamps ? guard.operand(0) : guard);
+  if (!x.is_of_bins(2)) return {};
+  Value sizes = with(x.source, "power", std::int64_t{1});
+  if (sum) sizes = with(sizes, "pedestal", std::sqrt(sum->second));
+  sizes = x.of(sizes);
+  if (clamps) sizes = clamp(sizes, std::sqrt(guard.attributes().real("min")), kInfinity);
+  return outer.of(sizes);
 }
 
 Value take_square(Value node, const Uses& /*uses*/) {
@@ -220,7 +239,9 @@ Value take_scale(Value node, const Uses& uses) {
   const ir::Attributes& at = x.source.attributes();
   const std::string_view name = at.has("bank") ? "bank" : "window";
   const double factor = x.is_of_bins(2) ? std::sqrt(product->second) : product->second;
-  return x.of(with(x.source, name, scaled(at.tensor(name), {factor})));
+  const Value result = with(x.source, name, scaled(at.tensor(name), {factor}));
+  const bool scales_pedestal = at.has("pedestal") && !at.has("bank");
+  return x.of(scales_pedestal ? with(result, "pedestal", at.real("pedestal") * factor) : result);
 }
 
 // linear(x, weights), if each row of x holds the same bins of one frame.

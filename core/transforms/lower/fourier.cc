@@ -29,10 +29,8 @@ std::optional<Fixed> integer_transform(Value node, const Forms& forms) {
   const Fixed x = given->value.dtype() == ir::Dtype::Int16
                       ? *given
                       : as_int16(*given, given->real_bound() / INT16_MAX);
-  if (!options.has_fourier_kernels) {
-    const bool suits = options.has_int16_layers && custom::takes_logarithm(node);
-    return suits ? log_spectrogram_by_products(node, x) : std::nullopt;
-  }
+  if (!options.has_fourier_kernels)
+    return options.has_int16_layers ? transform_in_tosa(node, x) : std::nullopt;
 
   ir::Attributes attributes = node.attributes().with("step", x.scale);
   const ir::Type* wanted = forms.wanted(node);

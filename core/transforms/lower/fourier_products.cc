@@ -1,6 +1,7 @@
 #include "core/transforms/lower/fourier_products.h"
 
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "core/eval/custom/fourier_plan.h"
@@ -28,7 +29,7 @@ Value float_table(Value beside, const ir::Shape& shape, const std::vector<double
   return beside.graph().constant(ir::Tensor::from_reals(ir::Dtype::Float32, shape, values));
 }
 
-Value by_one_table(Value x, const Dft& dft) {
+Product product_for(Value x, const Dft& dft) {
   const std::int64_t inputs = x.dim(1);
   const std::int64_t parts = x.dim(2);
   const ir::Shape shape{dft.outputs * dft.output_parts, inputs * parts};
@@ -44,7 +45,13 @@ Value by_one_table(Value x, const Dft& dft) {
       if (parts == 2) table.push_back(weight * (is_real ? -sine : cosine));
     }
   }
-  const Value sums = aten::linear(aten::view(x, {-1, shape[1]}), float_table(x, shape, table));
+  return {aten::view(x, {-1, shape[1]}), std::move(table)};
+}
+
+Value by_one_table(Value x, const Dft& dft) {
+  const auto [rows, table] = product_for(x, dft);
+  const Value sums =
+      aten::linear(rows, float_table(x, {dft.outputs * dft.output_parts, rows.dim(1)}, table));
   return aten::view(sums, {-1, dft.outputs, dft.output_parts});
 }
 
@@ -88,32 +95,10 @@ Value spectrogram_of(Value node, Value spectra) {
   const Value re = aten::select(spectra, -1, 0);
   const Value im = aten::select(spectra, -1, 1);
   Value sizes = re * re + im * im;
+  if (at.has("pedestal")) sizes = sizes + std::pow(at.real("pedestal"), 2);
   if (at.integer("power") == 1) sizes = aten::reciprocal(aten::rsqrt(sizes));
   if (at.has("bank")) sizes = aten::linear(sizes, sizes.graph().constant(at.tensor("bank")));
   return custom::takes_logarithm(node) ? logarithm_of_sums(node, sizes) : sizes;
-}
-
-}  // namespace
-
-Value by_products(Value transform, Value x, std::int64_t longest_table) {
-  const ir::Attributes& at = transform.attributes();
-  Dft dft{custom::length_of(transform)};
-  if (custom::has_frames(transform)) {
-    dft.outputs = dft.length / 2 + 1;
-    dft.weights = at.tensor("window").reals();
-    x = aten::unsqueeze(frames_of(transform, x), 2);
-  } else {
-    x = aten::view(x, {-1, x.dim(-2), 2});
-    dft.weights.assign(x.dim(1), at.real("scale"));
-    if (transform.is(custom::kIrfft) || at.flag("inverse")) dft.direction = 1;
-  }
-  if (transform.is(custom::kIrfft)) {
-    dft.output_parts = 1;
-    for (std::int64_t bin = 1; bin < dft.length / 2; ++bin) dft.weights[bin] *= 2;  // Its mirror.
-  }
-  const Value result = by_tables(x, dft, longest_table);
-  return aten::view(transform.is(custom::kSpectrogram) ? spectrogram_of(transform, result) : result,
-                    transform.shape());
 }
 
 // Not every target can gather. So the signal is cut into hops, and a frame is a few in a row.
@@ -138,6 +123,40 @@ Value frames_of(Value transform, Value x) {
     parts.push_back(
         aten::narrow(aten::narrow(cut, 1, i, count), 2, 0, std::min(hop, samples - i * hop)));
   return aten::view(aten::cat(parts, 2), {-1, samples});
+}
+
+// The operand as [rows, inputs, parts], and what becomes of each row.
+std::pair<Value, Dft> as_dft(Value transform, Value x) {
+  const ir::Attributes& at = transform.attributes();
+  Dft dft{custom::length_of(transform)};
+  if (custom::has_frames(transform)) {
+    dft.outputs = dft.length / 2 + 1;
+    dft.weights = at.tensor("window").reals();
+    x = aten::unsqueeze(frames_of(transform, x), 2);
+  } else {
+    x = aten::view(x, {-1, x.dim(-2), 2});
+    dft.weights.assign(x.dim(1), at.real("scale"));
+    if (transform.is(custom::kIrfft) || at.flag("inverse")) dft.direction = 1;
+  }
+  if (transform.is(custom::kIrfft)) {
+    dft.output_parts = 1;
+    for (std::int64_t bin = 1; bin < dft.length / 2; ++bin) dft.weights[bin] *= 2;  // Its mirror.
+  }
+  return {x, std::move(dft)};
+}
+
+}  // namespace
+
+Product as_one_product(Value transform, Value x) {
+  const auto [rows, dft] = as_dft(transform, x);
+  return product_for(rows, dft);
+}
+
+Value by_products(Value transform, Value x, std::int64_t longest_table) {
+  const auto [rows, dft] = as_dft(transform, x);
+  const Value result = by_tables(rows, dft, longest_table);
+  return aten::view(transform.is(custom::kSpectrogram) ? spectrogram_of(transform, result) : result,
+                    transform.shape());
 }
 
 Value logarithm_of_sums(Value spectrogram, Value sums) {

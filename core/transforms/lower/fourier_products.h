@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "core/ir/graph.h"
 
@@ -11,8 +12,13 @@ namespace paddock::lower {
 // `longest_table` takes two or more products with smaller tables, unless its length is prime.
 ir::Value by_products(ir::Value transform, ir::Value x, std::int64_t longest_table = 128);
 
-// The frames that a kStft or a kSpectrogram takes of `x`, a row each, in core ATen nodes.
-ir::Value frames_of(ir::Value transform, ir::Value x);
+struct Product {
+  ir::Value rows;             // [count, depth], in core ATen nodes.
+  std::vector<double> table;  // [results, depth]
+};
+
+// A transform of the operand `x`. For a spectrogram, this gives the pairs of its bins.
+Product as_one_product(ir::Value transform, ir::Value x);
 
 // What follows the sums of a spectrogram that takes their logarithm.
 ir::Value logarithm_of_sums(ir::Value spectrogram, ir::Value sums);

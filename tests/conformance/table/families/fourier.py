@@ -50,6 +50,10 @@ CASES = {
     "complex_functions": on_complex(
         lambda _, z, x: [z.abs(), z.angle(), z.exp(), z.log(), torch.polar(x.abs(), x), x.angle()]
     ),
+    "complex_signs": on_complex(lambda _, z, x: [z.sgn(), (z * x.relu()).sgn(), x.sgn()]),
+    "complex_neighbours": on_complex(
+        lambda _, z, x: [z.diff(), z.repeat_interleave(2, -1), z.tril(), z.triu(1)]
+    ),
     "complex_views": on_complex(
         lambda _, z, x: [
             z.permute(2, 0, 1).reshape(-1, 4)[1::2, -1],

@@ -1,4 +1,4 @@
-// The Fourier kernels give the host's results. tests/core/eval holds those to the definition.
+// The Fourier kernels give the host's results. transforms_test.cc holds those to the definition.
 #include "core/ir/custom/fourier.h"
 
 #include <vector>
@@ -42,6 +42,7 @@ Value draw_transform(Cases& cases) {
            .with("window", draw_factors(cases, {samples}));
   if (cases.one_in(3)) return cases.graph().add(custom::kStft, {x}, at);
   at = at.with("power", cases.between(1, 2));
+  if (at.integer("power") == 1 && cases.one_in(2)) at = at.with("pedestal", 0.125);
   if (cases.one_in(2)) at = at.with("bank", draw_factors(cases, {5, length / 2 + 1}));
   if (dtype == Dtype::Int16 && cases.one_in(2))
     at = at.with("offset", cases.one_in(2) ? 0.0 : 0.5).with("floor", cases.one_in(2) ? 0.0 : 2.0);

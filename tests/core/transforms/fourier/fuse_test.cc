@@ -51,6 +51,28 @@ TEST(FuseTransforms, FramesAWindowPaddingAndAScale) {
             "custom.stft");
 }
 
+TEST(FuseTransforms, FramesThatAreMadeOfBlocks) {
+  Ints blocks;
+  for (std::int64_t first = 1; first < 20; ++first)
+    blocks.insert(blocks.end(), {first, first + 1, first + 2});
+  const auto formula = [&](Value x) {
+    return rfft(view(take(view(x, {2, 22, 2}), 1, blocks), {2, -1, 6}), 8);
+  };
+  EXPECT_EQ(fused(formula), "custom.stft");
+  blocks.back() = 0;
+  EXPECT_EQ(fused(formula), "aten.index_select custom.stft");
+}
+
+TEST(FuseTransforms, RootsWithAnEpsilon) {
+  const auto powers = [](Value x) { return pow(magnitude(spectra_of(x)), 2); };
+  EXPECT_EQ(fused([&](Value x) { return log(banded(sqrt(powers(x) + 0.5) * 3) * 2); }),
+            "custom.spectrogram");
+  EXPECT_EQ(fused([&](Value x) { return log(sqrt(clamp(powers(x), 0.5, kInfinity))); }),
+            "custom.spectrogram");
+  EXPECT_EQ(fused([&](Value x) { return pow(sqrt(powers(x) + 0.5), 2); }),
+            "custom.spectrogram aten.mul");
+}
+
 TEST(FuseTransforms, EverySpellingOfAPower) {
   const std::vector<std::function<Value(Value)>> spellings{
       [](Value z) { return magnitude(z); }, [](Value z) { return pow(magnitude(z), 2) * 3; },

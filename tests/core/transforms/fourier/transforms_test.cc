@@ -92,8 +92,9 @@ void expect_in_every_form(const Formula& formula, const Tensor& x,
                           const std::vector<double>& right) {
   const ir::Graph graph = graph_of(formula, x);
   EXPECT_GT(agreement_db(right, output_for(graph, x)), 115);
-  EXPECT_GT(agreement_db(right, output_for(fourier::expand(graph, false), x)), 115);
+  EXPECT_GT(agreement_db(right, output_for(fourier::expand(graph, fourier::Kept::None), x)), 115);
   EXPECT_GT(agreement_db(right, in_integers(formula, x, 0x1p-18)), 90);
+  EXPECT_GT(agreement_db(right, in_integers(formula, x, 0x1p-18, false)), 40);
 }
 
 std::vector<std::int64_t> lengths_to_try() {
@@ -162,19 +163,37 @@ TEST(FourierTransforms, FixedPointDoesNotOverflow) {
 }
 
 // Of 256 samples. Each of eight bands has 16 bins.
-Value log_spectrogram(Value x, std::int64_t power, bool has_bank, double offset, double floor) {
+ir::Attributes spectrogram_of(std::int64_t power, bool has_bank) {
   ir::Attributes at{{"length", std::int64_t{256}},
                     {"hop", std::int64_t{100}},
                     {"window", Tensor::from_reals(Dtype::Float32, {200},
                                                   aten::cosine_window(200, true, 0.5, 0.5))},
-                    {"power", power},
-                    {"offset", offset},
-                    {"floor", floor}};
+                    {"power", power}};
   std::vector<double> bank(8 * 129);
   for (std::size_t bin = 0; bin < 128; ++bin)
     bank[bin / 16 * 129 + bin] = 1.0 / static_cast<double>(1 + bin % 16 + bin / 16);
-  if (has_bank) at = at.with("bank", Tensor::from_reals(Dtype::Float32, {8, 129}, bank));
-  return x.graph().add(custom::kSpectrogram, {x}, at);
+  return has_bank ? at.with("bank", Tensor::from_reals(Dtype::Float32, {8, 129}, bank)) : at;
+}
+
+// Magnitudes, their squares and magnitudes with a pedestal, each with and without a bank.
+std::vector<ir::Attributes> all_spectrograms(double pedestal) {
+  std::vector<ir::Attributes> all;
+  for (const bool has_bank : {false, true}) {
+    all.insert(all.end(), {spectrogram_of(1, has_bank), spectrogram_of(2, has_bank),
+                           spectrogram_of(1, has_bank).with("pedestal", pedestal)});
+  }
+  return all;
+}
+
+TEST(FourierTransforms, SpectrogramsInIntegers) {
+  const Tensor x = as_pcm(uniform_noise({2, 500}));
+  for (int variant = 0; const ir::Attributes& at : all_spectrograms(7)) {
+    SCOPED_TRACE(variant++);
+    const Formula formula = [&](Value y) { return y.graph().add(custom::kSpectrogram, {y}, at); };
+    const std::vector<double> right = output_for(graph_of(formula, x), x);
+    EXPECT_GT(agreement_db(right, in_integers(formula, x, 0x1p-16)), 80);
+    EXPECT_GT(agreement_db(right, in_integers(formula, x, 0x1p-16, false)), 42);
+  }
 }
 
 double mean_difference(const std::vector<double>& a, const std::vector<double>& b) {
@@ -186,12 +205,12 @@ double mean_difference(const std::vector<double>& a, const std::vector<double>& 
 TEST(FourierTransforms, LogarithmsHoldFromFullScaleToSilence) {
   for (const double gain : {1.0, 1e-2, 2e-4, 0.0}) {
     const Tensor x = as_pcm(uniform_noise({2, 500}), gain);
-    for (int variant = 0; variant < 8; ++variant) {
-      const bool clamps = (variant & 4) != 0;
-      const Formula formula = [&](Value real) {
-        return log_spectrogram(real, 1 + variant % 2, (variant & 2) != 0, clamps ? 0 : 1e-6,
-                               clamps ? 1e-10 : 0);
-      };
+    const std::vector<ir::Attributes> kinds = all_spectrograms(1e-3);
+    for (std::size_t variant = 0; variant < 2 * kinds.size(); ++variant) {
+      const bool clamps = variant % 2 != 0;
+      const ir::Attributes at =
+          kinds[variant / 2].with("offset", clamps ? 0 : 1e-6).with("floor", clamps ? 1e-10 : 0);
+      const Formula formula = [&](Value y) { return y.graph().add(custom::kSpectrogram, {y}, at); };
       SCOPED_TRACE(testing::Message() << "gain " << gain << ", variant " << variant);
       const std::vector<double> right = output_for(graph_of(formula, x), x);
       EXPECT_LT(mean_difference(right, in_integers(formula, x, 0x1p-16)), 0.005);
