@@ -78,7 +78,7 @@ Length Length::narrowed(std::int64_t start, std::int64_t size, std::int64_t step
 
 Bounds bounds_of(Value x, int depth) {
   if (const std::optional<double> number = lower::uniform_value(x)) return {*number, *number};
-  if (depth == 0 || x.operands().empty()) return {};
+  if (depth == 0) return {};
   if (x.is(kSlice) && x.shape() == Shape{1} && element_of(x, 0) != x)
     return bounds_of(element_of(x, 0), depth - 1);
   if (x.is(kAmin) && x.operand(0).is(kCat) && x.type().elements() == 1) {
@@ -89,6 +89,7 @@ Bounds bounds_of(Value x, int depth) {
     }
     return all;
   }
+  if (!is_any(x, {&kView, &kSum, &kAdd, &kSub, &kMul, &kMinimum, &kMaximum, &kWhere})) return {};
   const Bounds a = bounds_of(x.operand(x.is(kWhere) ? 1 : 0), depth - 1);
   if (x.is(kView)) return a;
   if (x.is(kSum)) {
