@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "core/frontends/control_flow.h"
 #include "core/support/error.h"
@@ -213,18 +212,7 @@ TracedLoop::Role TracedLoop::fill_order(Value position) const {
 
 // Those of the body, operands first, and with the carried placeholders.
 Values TracedLoop::nodes_behind(Values roots) const {
-  Values nodes;
-  std::unordered_set<std::size_t> seen;
-  while (!roots.empty()) {
-    const Value node = roots.back();
-    roots.pop_back();
-    if (node.id() <= trace_.number.id() || node.operands().empty()) continue;
-    if (!seen.insert(node.id()).second) continue;
-    nodes.push_back(node);
-    roots.insert(roots.end(), node.operands().begin(), node.operands().end());
-  }
-  std::ranges::sort(nodes, {}, &Value::id);
-  return nodes;
+  return nodes_within(std::move(roots), [&](Value node) { return node.id() > trace_.number.id(); });
 }
 
 // Those that must be carried for the roots, and for the loop to end.

@@ -72,7 +72,7 @@ Bindings import_if(Node& n, const Subgraphs& subgraphs) {
     if (const auto padded = padded_or_empty(condition, sides[0][0], sides[1][0])) return {*padded};
   }
   return with_values(sides[0],
-                     control::branch(condition, slot_values(sides[0]), slot_values(sides[1])));
+                     n.flow().branch(condition, slot_values(sides[0]), slot_values(sides[1])));
 }
 
 // Whether a body gives an input back as it is, as it does with weights.

@@ -122,7 +122,7 @@ void Interpreter::run_if(Scope& scope, const fb::Operator& op, const fb::IfOptio
     if (const Value if_true = value_in(after[0], name))
       merge(variable.value, if_true, value_in(after[1], name));
   }
-  const Values merged = control::branch(condition, values[0], values[1]);
+  const Values merged = flow_.branch(condition, values[0], values[1]);
   for (std::size_t i = 0; i < targets.size(); ++i) *targets[i] = merged[i];
   receive(scope, outputs, results);
 }
