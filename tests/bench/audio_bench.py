@@ -1,17 +1,17 @@
-"""Modelled cycles of FFTs, and of an MFCC front end against the same with a dense DFT."""
+"""Modelled cycles of real FFTs, of an MFCC front end and of the keyword spotter."""
 
 from __future__ import annotations
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import onnx
 
 from onnx_models import normal, parse, save
-from programs import Cli
+from programs import ROOT, Cli
 from tables import heading, row
 
 MACHINES = {
@@ -19,8 +19,13 @@ MACHINES = {
     "M55, fast": ("--target", "cortex-m55", "--region", "fast=128KiB"),
     "M4": ("--target", "cortex-m4"),
 }
-ARITHMETIC = {"float": (), "fixed": ("--calibration", "random")}
 FRAME, HOP, BINS, BANDS = 512, 320, 257, 40
+SPOTTER = ROOT / "examples" / "keyword_spotter"
+
+# For each machine. The first waits for its RAM, to which the cache writes through.
+MOST_FFT_CYCLES = 7.0, 3.2, 11.7  # For each n log2(n).
+MOST_MFCC_CYCLES = 1_500_000, 870_000, 3_350_000
+MOST_SPOTTER_CYCLES = {"float": (94_000, 70_000, 180_000), "fixed": (55_000, 33_000, 138_000)}
 
 
 def fft(length: int) -> onnx.ModelProto:
@@ -28,27 +33,20 @@ def fft(length: int) -> onnx.ModelProto:
         z = DFT <onesided = 1> (x) }}""")
 
 
-def mfcc(is_dense: bool) -> onnx.ModelProto:
+def mfcc() -> onnx.ModelProto:
     """Ten coefficients for each 20 ms of one second."""
     window = np.hanning(FRAME).astype(np.float32)
     edges = 700 * np.expm1(np.linspace(0, np.log1p(8000 / 700), BANDS + 2)) * FRAME / 16000
     bank = [np.interp(range(BINS), edges[band : band + 3], [0, 1, 0]) for band in range(BANDS)]
-    table = np.fft.rfft(np.diag(window)).T
-    dense = f"""row = Transpose <perm = [0, 2, 1]> (audio)
-        sums = Conv <strides = [{HOP}]> (row, table)
-        frames = Transpose <perm = [0, 2, 1]> (sums)
-        spectra = Reshape (frames, pairs)"""
     return parse(
-        f"""mfcc (float[1,16000,1] audio) => (float[1,49,10] coefficients) {{
-            {dense if is_dense else "spectra = STFT (audio, hop, window)"}
+        """mfcc (float[1,16000,1] audio) => (float[1,49,10] coefficients) {
+            spectra = STFT (audio, hop, window)
             powers = ReduceSumSquare <keepdims = 0> (spectra, last)
             bands = MatMul (powers, bank)
             raised = Add (bands, least)
             logarithms = Log (raised)
             coefficients = MatMul (logarithms, cosines)
-        }}""",
-        table=np.stack([table.real, table.imag], 1).reshape(-1, 1, FRAME).astype(np.float32),
-        pairs=np.array([1, -1, BINS, 2]),
+        }""",
         hop=np.array(HOP),
         window=window,
         last=np.array([3]),
@@ -59,20 +57,26 @@ def mfcc(is_dense: bool) -> onnx.ModelProto:
 
 
 def rows(scratch: Path) -> Iterator[bool]:
-    def cycles(model: onnx.ModelProto, *flags: str, op: str = "") -> list[int]:
-        path = save(model, scratch / "model.onnx")
-        reports = [Cli(scratch).run(path, *machine, *flags).report for machine in MACHINES.values()]
+    def measured(name: str, model: Path, flags: tuple, most: Iterable[float], op: str = "") -> bool:
+        reports = [
+            Cli(scratch).run(model, *machine, *flags).report for machine in MACHINES.values()
+        ]
         layers = [report["profile"]["layers"] for report in reports]
-        return [sum(int(x["cycles"]) for x in each if op in x["op"]) for each in layers]
+        cycles = [sum(int(x["cycles"]) for x in each if op in x["op"]) for each in layers]
+        holds = all(0 < count <= limit for count, limit in zip(cycles, most, strict=True))
+        return row(name, *map(str, cycles), holds=holds)
 
     heading("Cycles of audio front ends", *MACHINES)
-    for name, flags in ARITHMETIC.items():
+    for name, flags in {"float": (), "fixed": ("--calibration", "random")}.items():
         for length in (400, 480, 512, 640):
-            yield row(f"real FFT of {length}, {name}", *map(str, cycles(fft(length), *flags, op="STFT")))
-        dense, ours = cycles(mfcc(True), *flags), cycles(mfcc(False), *flags)
-        yield row(f"MFCC by a dense DFT, {name}", *map(str, dense))
-        is_faster = all(a < b for a, b in zip(ours, dense, strict=True))
-        yield row(f"MFCC, {name}", *map(str, ours), holds=is_faster)
+            model = save(fft(length), scratch / "model.onnx")
+            most = [limit * length * np.log2(length) for limit in MOST_FFT_CYCLES]
+            yield measured(f"real FFT of {length}, {name}", model, flags, most, op="STFT")
+        model = save(mfcc(), scratch / "model.onnx")
+        yield measured(f"MFCC of a second, {name}", model, flags, MOST_MFCC_CYCLES)
+    for name, flags in {"float": (), "fixed": ("--calibration", SPOTTER / "samples.npz")}.items():
+        model, most = SPOTTER / "float.pt2", MOST_SPOTTER_CYCLES[name]
+        yield measured(f"keyword spotter, {name}", model, flags, most)
 
 
 if __name__ == "__main__":
