@@ -28,11 +28,18 @@ Object arithmetic_or_logic(Call& c) {
                c.promoted(c.name_at(1)));
 }
 
+// PyTorch takes the remainder off first, and an infinity has none.
+Value floor_divide(Value a, Value b) {
+  const Value quotient = divide_flooring(a, b).quotient;
+  if (!is_float(a.dtype())) return quotient;
+  return where(logical_and(eq(abs(a), kInfinity), ne(b, 0)), NAN, quotient);
+}
+
 Object divide(Call& c) {
   const Value a = first(c);
   const Value b = second(c);
   const std::string mode = c.text("rounding_mode");
-  if (mode == "floor") return divide_flooring(a, b).quotient;
+  if (mode == "floor") return floor_divide(a, b);
   if (mode.empty() || !is_float(a.dtype())) return a / b;
   return trunc(sharpened(a / b));
 }
@@ -88,7 +95,7 @@ constexpr std::array kArithmeticTable{
     Operator{"rsub", [](Call& c) { return second(c) - times(c, "alpha", first(c)); }},
     Operator{"mul multiply", arithmetic_or_logic<kMul, kLogicalAnd>},
     Operator{"div divide true_divide", divide},
-    Operator{"floor_divide", [](Call& c) { return divide_flooring(first(c), second(c)).quotient; }},
+    Operator{"floor_divide", [](Call& c) { return floor_divide(first(c), second(c)); }},
     Operator{"remainder", [](Call& c) { return divide_flooring(first(c), second(c)).remainder; }},
     Operator{"fmod", [](Call& c) { return divide_truncating(first(c), second(c)).remainder; }},
     Operator{"pow", power},

@@ -69,6 +69,9 @@ CASES = {
     "div_trunc_int32": Case(lambda x, y: x.div(y, rounding_mode="trunc"), INTS, DIVISORS),
     "floor_divide": Case(torch.floor_divide, WIDE, uniform(-3, -0.5, 7)),
     "floor_divide_multiples": Case(lambda x: x // 41, exactly([41.0 * n for n in range(-9, 9)])),
+    "floor_divide_infinities": Case(
+        torch.floor_divide, exactly([torch.inf, -torch.inf, torch.inf]), exactly([2.0, 2.0, 0.0])
+    ),
     "floor_divide_int64": Case(lambda x: x // 4, integers(-50, 50, 20)),
     "remainder": Case(torch.remainder, WIDE, POSITIVE, also=INT8),
     "remainder_scalar": Case(lambda x: x % -1.5, WIDE, also=INT8),
