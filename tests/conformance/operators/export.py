@@ -20,6 +20,7 @@ from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
+import numpy as np
 import pytest
 import torch
 from executorch.backends.arm.test import conftest
@@ -27,12 +28,11 @@ from executorch.backends.arm.test.tester import test_pipeline
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
+from operators.pytorch import array_of
 from operators.suites import source_of
 from programs import write_arrays
 from table.export import configure_torch
-from table.saved import SavedCase
-
-NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
+from table.saved import MIXED, SavedCase, Terms, Tolerance, float_tolerance
 
 
 def seed(name: str) -> None:
@@ -41,6 +41,16 @@ def seed(name: str) -> None:
 
 def tensors(tree: Any) -> list[Tensor]:
     return [leaf.detach() for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+
+
+def tolerance(expected: Tensor) -> Tolerance:
+    values = array_of(expected)
+    if expected.dtype not in (torch.float16, torch.bfloat16):
+        return float_tolerance(values)
+    # Paddock computes in float32, and PyTorch rounds each 16-bit result.
+    precision = 2 * torch.finfo(expected.dtype).eps
+    peak = float(np.abs(values[np.isfinite(values)]).max(initial=0))
+    return Tolerance(atol=precision * peak, rtol=precision)
 
 
 class Untupled(torch.nn.Module):
@@ -58,15 +68,13 @@ def save(model: torch.nn.Module, inputs: Any, shapes: Any, case: SavedCase) -> N
     inputs = tuple(inputs)
     with torch.no_grad():
         outputs = copy.deepcopy(model).eval()(*copy.deepcopy(inputs))
-    for tensor in tensors((inputs, outputs)):
-        if tensor.is_floating_point() and tensor.dtype not in NUMPY_FLOATS:
-            raise TypeError(f"NumPy has no {tensor.dtype}")
     if type(outputs).__module__ == "torch.return_types":
         model = Untupled(model)
     program = torch.export.export(model.eval(), copy.deepcopy(inputs), dynamic_shapes=shapes)
     torch.export.save(program, case.model)
-    write_arrays(case.inputs, "input", [t.contiguous().numpy() for t in tensors(inputs)])
-    write_arrays(case.expected, "output", [t.contiguous().numpy() for t in tensors(outputs)])
+    case.write_terms(Terms(MIXED, list(map(tolerance, tensors(outputs)))))
+    write_arrays(case.inputs, "input", list(map(array_of, tensors(inputs))))
+    write_arrays(case.expected, "output", list(map(array_of, tensors(outputs))))
 
 
 class Recorder:
@@ -133,6 +141,7 @@ def export_file(root: Path, name: str) -> bool:
     arguments += ["--runxfail", "-p", "no:cacheprovider", "-p", "no:terminal", "-p", "no:xdist"]
     with (
         mock.patch.object(test_pipeline, "TosaPipelineFP", pipeline),
+        mock.patch.object(test_pipeline, "OpNotSupportedPipeline", pipeline),
         mock.patch("unittest.skip", lambda _: lambda test: test),
     ):
         status = pytest.main([*arguments, str(source_of(name))], [recorder])

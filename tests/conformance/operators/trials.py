@@ -14,20 +14,19 @@ import numpy as np
 
 from agreement import assert_agree, worst_sqnr_db
 from programs import Cli, Results, read_arrays, write_arrays
-from table.saved import FLOAT_RTOL, SavedCase, Tolerance, float_tolerance
+from table.saved import FLOAT_RTOL, SavedCase
 
 FLOOR_DB = 20.0
 SAMPLES = 2, 64  # The fewest and the most, for about this many values:
 CALIBRATION_VALUES = 50_000
 FLOAT64_NOISE = 1e-12
-# Paddock computes in float32, and PyTorch rounds each float16 result.
-HALF_PRECISION = 2**-9
 
 
 class Verdict(enum.StrEnum):
     RIGHT = "right"
     WRONG = "wrong"
     REFUSED = "refused"
+    FLOAT8 = "refused for float8"
     INACCURATE = f"under {FLOOR_DB:.0f} dB"
     STEPS = "a step function of a rounded input"
     NOT_QUANTIZED = "nothing to calibrate on"
@@ -49,13 +48,6 @@ class Stopped(Exception):
         self.outcome = Outcome(verdict, " ".join(message.split()))
 
 
-def tolerance(expected: np.ndarray) -> Tolerance:
-    if expected.dtype != np.float16:
-        return float_tolerance(expected)
-    peak = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    return Tolerance(atol=HALF_PRECISION * peak, rtol=HALF_PRECISION)
-
-
 def run(case: SavedCase, scratch: Path, *options: object) -> list[np.ndarray]:
     inputs = ("--input", case.inputs) if read_arrays(case.inputs, "input") else ()
     results = Results(scratch / "job")
@@ -65,8 +57,10 @@ def run(case: SavedCase, scratch: Path, *options: object) -> list[np.ndarray]:
     except subprocess.TimeoutExpired as error:
         raise Stopped(Verdict.WRONG, str(error)) from error
     message = (done.stderr or done.stdout).replace(str(case.folder), "")
+    if done.returncode == 2:
+        raise Stopped(Verdict.FLOAT8 if "float8" in message else Verdict.REFUSED, message)
     if done.returncode not in (0, 1):
-        raise Stopped(Verdict.REFUSED if done.returncode == 2 else Verdict.WRONG, message)
+        raise Stopped(Verdict.WRONG, message)
     if not (results.folder / "outputs.npz").exists():
         raise Stopped(Verdict.REFUSED, message)
     checks = (results.report.get(name, {}) for name in ("output_check", "compiler_check"))
@@ -86,7 +80,7 @@ def pytorch() -> ModuleType:
 
 def agrees_in_float64(case: SavedCase, outputs: list[np.ndarray]) -> bool:
     """Where terms cancel, PyTorch's float32 result may be nothing but its own rounding."""
-    exact = pytorch().outputs_in_float64(case)
+    exact = pytorch().most_precise(case)(read_arrays(case.inputs, "input"))
     return all(
         np.allclose(actual, truth, FLOAT_RTOL, FLOAT64_NOISE, equal_nan=True)
         for actual, truth in zip(outputs, exact, strict=True)
@@ -101,7 +95,7 @@ def in_float(case: SavedCase) -> Outcome:
         except Stopped as stop:
             return stop.outcome
     try:
-        assert_agree(outputs, expected, list(map(tolerance, expected)))
+        assert_agree(outputs, expected, case.read_terms().tolerances)
     except AssertionError as error:
         if not agrees_in_float64(case, outputs):
             return Outcome(Verdict.WRONG, str(error))
@@ -138,5 +132,5 @@ def quantized(case: SavedCase) -> Outcome:
     reached = worst_sqnr_db(outputs, expected)
     if reached >= FLOOR_DB or agrees_in_float64(case, outputs):
         return Outcome(Verdict.RIGHT, f"{reached:.1f} dB")
-    is_excused = pytorch().has_steps_under(FLOOR_DB, case)
+    is_excused = pytorch().steps_explain(case, outputs, FLOOR_DB)
     return Outcome(Verdict.STEPS if is_excused else Verdict.INACCURATE, f"{reached:.1f} dB")
