@@ -129,7 +129,7 @@ UserCalls read_expected(const Methods& methods, const MethodCalls& inputs, const
 Calls seeded_calls(const Methods& methods, const std::vector<TensorSpec>& joined_inputs,
                    const InputConstraints& constraints, std::size_t count) {
   if (methods.empty()) return seeded_calls(joined_inputs, constraints, count);
-  CallSequence sequence(count);
+  CallSequence sequence(std::max(count, methods.size()) - (methods.size() - 1));
   for (std::uint32_t method = 1; method < methods.size(); ++method)
     sequence.insert(sequence.end(), {method, 0});
   return seeded_calls(joined_inputs, constraints, sequence.size(), [&](Calls& calls) {

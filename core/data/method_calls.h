@@ -23,8 +23,8 @@ UserCalls read_samples(const Methods& methods, const InputConstraints& constrain
 
 UserCalls read_expected(const Methods& methods, const MethodCalls& inputs, const Arrays& given);
 
-// Made-up calls: `count` to the main method, and then one to each of the others, with another to
-// the main one after it to show its effect. With no methods, there are just the first.
+// Made-up calls: `count` to the main method, and one to each of the others. Each of those lies
+// between two to the main one, to show its effect, even if that takes more than `count`.
 Calls seeded_calls(const Methods& methods, const std::vector<TensorSpec>& joined_inputs,
                    const InputConstraints& constraints, std::size_t count);
 // A method's own inputs, which may break what the model assumes of its state.

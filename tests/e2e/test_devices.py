@@ -84,6 +84,13 @@ def test_a_board_calls_several_methods(farm, tmp_path):
         np.testing.assert_allclose(outputs["step.output_0"], expected["step.output_0"], atol=1e-5)
 
 
+def test_arms_runner_is_not_given_several_methods(farm, tmp_path):
+    model = save_methods(tmp_path / "model.pt2", ("reset", "step"))
+    flags = ("--target", "ethos-u55-128", "--calibration", "random", "--label", "fvp")
+    refusal = farm.paddock("run", model, *flags, status=2)
+    assert "calls only the first" in " ".join(refusal.stderr.split())
+
+
 def test_a_board_counts_iterations(farm, tmp_path):
     graph = RandomGraph(0, "int8")
     graph.outputs = loop_on_the_data(graph)

@@ -220,6 +220,7 @@ Error joined_refusals(const std::vector<Error>& refusals) {
 }
 
 // What any method writes is a state in all, so they are imported again until they agree on that.
+// Until then a method may fail on a first value that it takes for a constant.
 ImportedModel import_methods(Archive& archive, const ImportOptions& options) {
   std::vector<DeclaredMethod> declared;
   for (const auto& [name, program] : archive.programs())
@@ -228,20 +229,23 @@ ImportedModel import_methods(Archive& archive, const ImportOptions& options) {
   for (std::set<std::string> mutated;;) {
     const std::size_t known = mutated.size();
     ImportedModel model;
-    std::vector<Error> refusals;
+    std::vector<Error> errors;
     for (std::size_t index = 0; const std::string& name : names) {
       const Export& program = archive.programs().at(name);
       const ImportOptions own = options_for_method(options, names, index++);
       try {
         model.methods.push_back({name, import_program(archive, program, own, mutated)});
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::Unsupported) throw within_method(error, name);
-        refusals.push_back(within_method(error, name));
+        errors.push_back(within_method(error, name));
       }
       add_tied_keys(program, mutated);
     }
-    if (!refusals.empty()) throw joined_refusals(refusals);
-    if (mutated.size() == known) return model;
+    if (mutated.size() != known) continue;
+    if (errors.empty()) return model;
+    for (const Error& error : errors) {
+      if (error.kind() != ErrorKind::Unsupported) throw Error(error);
+    }
+    throw joined_refusals(errors);
   }
 }
 

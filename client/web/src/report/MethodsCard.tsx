@@ -19,6 +19,7 @@ const COLUMNS: Column<Method>[] = [
     cell: ({ memory }) => bytes(sum(memory?.regions.map(({ usedBytes }) => usedBytes) ?? [])),
   },
   { title: "Calls", numeric: true, minor: true, cell: (method) => count(method.calls) },
+  { title: "Path", minor: true, cell: ({ profile }) => profile?.path.join(" ") ?? ABSENT },
 ];
 
 export function MethodsCard({ methods }: { methods: Method[] }) {
