@@ -1,6 +1,7 @@
 """What the table cannot hold of PyTorch's branches, loops and long sequences."""
 
 import copy
+import operator
 
 import pytest
 import torch
@@ -96,11 +97,22 @@ def test_slices_that_move_with_the_loop(paddock):
             t = i.item()
             torch._check(t >= 0)
             torch._check(t < 40)
-            return i + 1, total + x.narrow(0, 2 * t, 2) * x[t]
+            return i + 1, total + x[2 * t : 2 * t + 2] * x.narrow(0, t, 2) * x[t]
 
         return torch.while_loop(lambda i, _: i < 40, step, (torch.tensor(0), torch.zeros(2)))
 
-    check(paddock, Case(model).build(), draw(1, 80))
+    module, calls = Case(model).build(), draw(1, 80)
+    program = export(module, calls)
+    # PyTorch 2.13 makes these sums, but can save only additions.
+    body = program.graph_module.while_loop_body_graph_0.graph
+    for node in body.find_nodes(op="call_function", target=torch.sym_sum):
+        total, *between, last = node.args[0]
+        for term in between:
+            with body.inserting_before(node):
+                total = body.call_function(operator.add, (total, term))
+            total.meta = node.meta
+        node.target, node.args = operator.add, (total, last)
+    check(paddock, module, calls, program)
 
 
 def test_an_associative_scan_is_taken_once_it_is_decomposed(paddock):

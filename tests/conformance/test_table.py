@@ -16,6 +16,7 @@ REFUSED = [case for case in CASES if case.read_terms().refused]
 COMPILED = [case for case in CASES if case not in REFUSED]
 FLOAT = [case for case in COMPILED if not case.is_quantized]
 QUANTIZED = [case for case in COMPILED if case.is_quantized]
+CONTROL = [case for case in FLOAT if case.name.startswith("control/")]
 NPUS = ("ethos-u55-128", "ethos-u65-256", "ethos-u85-256")
 ON_NPUS = one_in(int(os.environ.get("PADDOCK_NPU_ONE_IN", "40")), QUANTIZED)
 
@@ -26,8 +27,8 @@ def over(cases):
 
 def run_and_compare(paddock, case, target):
     results = paddock.run(case.model, "--target", target, "--input", case.inputs)
-    graph = results.report["graph"]
-    assert graph["partitions"] <= 1 and not graph["fallback_ops"]
+    graph, has_control_flow = results.report["graph"], results.report["profile"]["path"]
+    assert (graph["partitions"] <= 1 or has_control_flow) and not graph["fallback_ops"]
     assert_agree(
         results.outputs, read_arrays(case.expected, "output"), case.read_terms().tolerances
     )
@@ -65,7 +66,7 @@ def test_tosa_1_1(paddock, case):
     assert_reference_model_agrees(results, case)
 
 
-@over(QUANTIZED + one_in(5, FLOAT))
+@over(QUANTIZED + CONTROL + [case for case in one_in(5, FLOAT) if case not in CONTROL])
 def test_cortex_m55(paddock, case):
     assert run_and_compare(paddock, case, "cortex-m55").report["output_check"]["passed"]
 

@@ -40,6 +40,29 @@ def nested_branches() -> onnx.ModelProto:
     )
 
 
+def gated() -> onnx.ModelProto:
+    """An input chooses between two networks."""
+    return parse(
+        """model (float[1,8] x, bool go) => (float[1,8] y) {
+            [choice] y = If (go) <
+                then_branch = a () => (float[1,8] r) {
+                    [wide] p = MatMul (x, widen)
+                    q = Relu (p)
+                    [wide_out] r = MatMul (q, from_wide)
+                },
+                else_branch = b () => (float[1,8] u) {
+                    [narrow] s = MatMul (x, widen_less)
+                    [narrow_relu] t = Relu (s)
+                    [narrow_out] u = MatMul (t, from_narrow)
+                }>
+        }""",
+        widen=normal(8, 512),
+        from_wide=normal(512, 8) / 16,
+        widen_less=normal(8, 256),
+        from_narrow=normal(256, 8) / 16,
+    )
+
+
 def keras_rnn(steps: int) -> onnx.ModelProto:
     """As tf2onnx writes a layer: it carries a counter and the weights, and tests both counts."""
     return parse(

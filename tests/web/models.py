@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+import onnx_control_flow
 import onnx_models
 from method_models import save_methods
 from networks import Network, deep, perceptron, separable
@@ -47,6 +48,7 @@ folder, markup = Path(sys.argv[1]), sys.argv[2]
 marked_up(markup).save(folder / "markup.pt2")
 perceptron(200, 1, quantized=True).save(folder / "wide.pt2")
 save_methods(folder / "methods.pt2", ("reset", "step"))
+onnx_models.save(onnx_control_flow.keras_rnn(70), folder / "loop.onnx")
 turned().save(folder / "turned.pt2")
 split(3).save(folder / "split.pt2")
 deep(5800, quantized=True).save(folder / "deep.pt2")  # A little over 1,000 layers.

@@ -203,3 +203,11 @@ test("a split program shows RAM against cycles", async ({ page, daemon }) => {
   await expect(card(page, "RAM against cycles").locator("circle.chosen")).toBeVisible();
   await expect(rows(page, "Split layers").first()).toContainText(/\d+×\d+.* of /);
 });
+
+test("a loop shows its path, and how often each layer ran", async ({ page, daemon, model }) => {
+  await page.goto(`/jobs/${await daemon.run(model("loop.onnx"))}`);
+  await expect(page.getByText(/The loop .* made 70 iterations/)).toBeVisible();
+  await expect(page.getByRole("columnheader", { name: "Runs" })).toBeVisible();
+  const end = rows(page, "Layers").filter({ hasText: "REPEAT" });
+  await expect(end.getByText("70", { exact: true })).toBeVisible();
+});

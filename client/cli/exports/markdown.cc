@@ -41,11 +41,12 @@ const char* sign_of(v1::Verdict::Status status) {
   return status == v1::Verdict::PARTLY_CHECKED ? "⚠️" : "❌";
 }
 
-std::string verdict_block(const v1::Verdict& verdict) {
+std::string verdict_block(const v1::Verdict& verdict, const v1::Profile& profile) {
   std::string text = printable(verdict.headline());
   for (const std::string& sentence : verdict.checked()) text += "\nChecked: " + printable(sentence);
   for (const std::string& sentence : verdict.unchecked())
     text += "\nCaveat: " + printable(sentence);
+  for (const std::string& sentence : profile.path()) text += "\nPath: " + printable(sentence);
   return code_block(text);
 }
 
@@ -54,7 +55,7 @@ std::string job_section(const v1::Job& job, const std::string& page) {
   const v1::BaselineVerdict& baseline = report.baseline();
   const v1::Verdict verdict = verdict_of(job);
 
-  std::string text = verdict_block(verdict);
+  std::string text = verdict_block(verdict, report.profile());
   if (job.state() != v1::Job::SUCCEEDED) text += code_block(failure_text(job));
   if (is_notable(baseline) && job.failure().kind() != v1::Failure::REGRESSED) {
     text += code_block(printable(baseline.reason()));

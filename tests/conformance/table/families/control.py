@@ -31,6 +31,20 @@ def looks_up_if_valid(m, index):
     return torch.cond(index.sum() < 3, m.table, lambda _: torch.zeros(1, 4), (index,))
 
 
+def skips_an_endless_loop(x):
+    """The inner loop is the same in each iteration, and would not end where there is none."""
+
+    def step(i, y):
+        return i + 1, y + torch.while_loop(lambda z: z.sum() < 9, lambda z: (z * 2,), (x * 3,))[0]
+
+    return torch.while_loop(lambda i, _: i < 2 * (x.sum() > 0), step, (torch.tensor(0), -x))[1]
+
+
+def shares_a_lookup(m, index):
+    again = torch.cond(index.sum() < 2, m.table, lambda _: torch.ones(1, 4), (index,))
+    return looks_up_if_valid(m, index) + again
+
+
 def doubles_until_large(x):
     return torch.while_loop(
         lambda _, y: y.sum() < 12, lambda i, y: (i + 1, y * 2), (torch.tensor(0), x)
@@ -82,6 +96,10 @@ CASES = {
     "cond_guards_an_index": Calls(
         Net(looks_up_if_valid, table=nn.Embedding(3, 4)), integers(0, 6, 1)
     ),
+    "conds_share_a_lookup": Calls(
+        Net(shares_a_lookup, table=nn.Embedding(3, 4)), integers(0, 6, 1)
+    ),
+    "while_guards_a_loop": Calls(skips_an_endless_loop, integers(0, 2, 1).then(torch.Tensor.float)),
     "while_on_the_data": Calls(
         doubles_until_large, uniform(0, 1, 3, 4).then(lambda x: x * x[0, 0] * 5)
     ),
