@@ -1,10 +1,7 @@
 #include "core/transforms/lower/fourier.h"
 
 #include <array>
-#include <functional>
-#include <unordered_map>
 
-#include "core/eval/aten/aten.h"
 #include "core/eval/custom/fourier_plan.h"
 #include "core/ir/custom/fourier.h"
 #include "core/transforms/lower/fourier_products.h"
@@ -51,17 +48,5 @@ constexpr std::array kFourierRules{
 }  // namespace
 
 std::span<const Rule> fourier_rules() { return kFourierRules; }
-
-Value lower_formula(Value root, PlainRule lower) {
-  std::unordered_map<std::size_t, Value> lowered;
-  const std::function<Value(Value)> visit = [&](Value node) {
-    if (!eval::is_aten(node)) return node;
-    if (const auto found = lowered.find(node.id()); found != lowered.end()) return found->second;
-    ir::Values operands;
-    for (const Value operand : node.operands()) operands.push_back(visit(operand));
-    return lowered[node.id()] = (lower != nullptr ? lower : rule_for(node).plain)(node, operands);
-  };
-  return visit(root);
-}
 
 }  // namespace paddock::lower

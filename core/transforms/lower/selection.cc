@@ -1,4 +1,3 @@
-// Each formula is built of core ATen nodes in the lowered graph, which stay behind as dead code.
 #include "core/transforms/lower/selection.h"
 
 #include <algorithm>
@@ -14,7 +13,7 @@
 #include "core/ir/portable/kernels.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/support/error.h"
-#include "core/transforms/lower/fourier.h"
+#include "core/transforms/lower/formula.h"
 #include "core/transforms/lower/portable.h"
 #include "core/transforms/lower/rules.h"
 
