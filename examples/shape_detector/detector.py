@@ -69,7 +69,7 @@ class Detector(nn.Module):
 
 
 def pictures(count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Noisy pictures, and a box and a shape for each quarter. The shape is -1 where none is drawn."""
+    """Noisy pictures, and a box and a shape for each quarter. An empty one has the shape -1."""
     radii = torch.empty(count, 4, 1).uniform_(6, 11)
     quarters = torch.tensor([[1.0, 1], [3, 1], [1, 3], [3, 3]]) * SIDE / 4
     centres = quarters + torch.empty(count, 4, 2).uniform_(-1, 1) * (SIDE / 4 - radii)

@@ -106,14 +106,14 @@ def test_what_unused_entries_would_change_is_refused(paddock, tmp_path, use, adv
     message = " ".join(paddock.refusal("compile", tmp_path / "model.pt2").split())
     assert "depends on the data" in message
     assert advice in message
-    assert "test_selection.py" in message or "case.py" in message
+    assert ".py:" in message
 
 
 def onnx_detector():
     return parse(
         """m (float[2,12,4] boxes, float[2,3,12] scores) => (
-                int64[a,3] rows, int64[b,3] centred, float[c] best, float[d,4] first, int64[2] shape,
-                float[e] high, int64[f,3] both) {
+                int64[a,3] rows, int64[b,3] centred, float[c] best, float[d,4] first,
+                int64[2] shape, float[e] high, int64[f,3] both) {
             rows = NonMaxSuppression (boxes, scores, two, half, half)
             centred = NonMaxSuppression <center_point_box = 1> (boxes, scores, most, half)
             best = GatherND (scores, rows)
