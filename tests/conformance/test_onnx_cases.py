@@ -45,6 +45,11 @@ def can_be_saved(port: onnx.ValueInfoProto) -> bool:
     return port.type.tensor_type.elem_type not in NOT_IN_FILES
 
 
+def operators_of(graph: onnx.GraphProto) -> set[str]:
+    inner = (operators_of(each.g) for node in graph.node for each in node.attribute)
+    return {node.op_type for node in graph.node}.union(*inner)
+
+
 def check(folder: Path, graph: onnx.GraphProto, scratch: Path) -> bool:
     """Whether the case is accepted. With ONNX's own tolerances."""
     has_inputs = all(map(can_be_saved, graph.input))
@@ -54,7 +59,7 @@ def check(folder: Path, graph: onnx.GraphProto, scratch: Path) -> bool:
     except CompileError as error:
         # The cases' nodes have no names, so each is called after its operator.
         named = re.findall(r" at (\w+)_\d+", str(error))
-        assert set(named) & {node.op_type for node in graph.node}, f"names no operator: {error}"
+        assert set(named) & operators_of(graph), f"names no operator: {error}"
         return False
     if not has_inputs or not all(map(can_be_saved, graph.output)):
         return False
