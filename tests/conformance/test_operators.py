@@ -3,7 +3,9 @@
 import pytest
 
 from operators.cache import name_of, saved_cases
-from operators.trials import ACCEPTED, Verdict, in_float, quantized
+from operators.pytorch import load, neighbours, steps_explain
+from operators.trials import ACCEPTED, FLOOR_DB, Verdict, in_float, quantized
+from programs import read_arrays
 from table.cache import one_in
 
 FILES = ["common/div", "common/convtranspose1d", "common/rsqrt", "arm/var", "arm/remainder"]
@@ -16,3 +18,13 @@ def test_on_cortex_m55(case):
     assert outcome.verdict is Verdict.RIGHT, outcome
     outcome = quantized(case)
     assert outcome.verdict in ACCEPTED, outcome
+
+
+@pytest.mark.parametrize(
+    ("file", "error", "is_excused"),
+    [("common/floor", 0, True), ("common/floor", 3, False), ("common/exp", 0, False)],
+)
+def test_only_the_steps_of_a_function_excuse_an_error(file, error, is_excused):
+    case = max(saved_cases([file]), key=lambda case: case.inputs.stat().st_size)
+    nearby = load(case)(neighbours(read_arrays(case.inputs, "input"))[0])
+    assert steps_explain(case, [output + error for output in nearby], FLOOR_DB) == is_excused

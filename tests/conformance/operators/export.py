@@ -114,7 +114,7 @@ class Recorder:
         return "1.0"
 
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
-        """Arm's suite repeats each model for every target. Those for TOSA's floats have them all."""
+        """Arm's suite repeats each model for every target. TOSA's float tests have them all."""
         items[:] = [
             item
             for item in items
