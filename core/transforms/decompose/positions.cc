@@ -86,7 +86,7 @@ MovingSlice::MovingSlice(Value x, std::int64_t dim, Value start, std::int64_t le
 
 std::optional<MovingSlice> moving_slice_argument(Call& c, std::string_view start) {
   if (c.get(start).as<Value>() == nullptr) return std::nullopt;
-  const MovingSlice moving(c.self(), c.integer("dim", 0), c.tensor(start), moving_length(c, start));
+  MovingSlice moving(c.self(), c.integer("dim", 0), c.tensor(start), moving_length(c, start));
   c.assume(moving.fits().holds, moving.fits().otherwise);
   return moving;
 }
