@@ -9,7 +9,7 @@
 
 namespace paddock::quantize {
 
-std::vector<Candidacy> find_candidates(const ir::Graph& graph) {
+std::vector<Candidacy> find_candidacies(const ir::Graph& graph) {
   const ir::Values nodes = graph.nodes();
   std::vector<Candidacy> found(graph.size());
   std::vector<bool> leads_to_boxes(graph.size());

@@ -18,6 +18,6 @@ enum class Candidacy : std::uint8_t {
 };
 
 // By node id.
-std::vector<Candidacy> find_candidates(const ir::Graph& graph);
+std::vector<Candidacy> find_candidacies(const ir::Graph& graph);
 
 }  // namespace paddock::quantize

@@ -51,7 +51,7 @@ class Planner {
         limits_(limits),
         stages_(find_stages(operations_)),
         indices_(find_indices(activations.graph())),
-        candidates_(find_candidates(activations.graph())),
+        candidates_(find_candidacies(activations.graph())),
         is_asked_in_float_(activations.graph().size()),
         plan_{Precisions(activations.size()), std::vector<bool>(activations.size()),
               std::vector<bool>(activations.size())} {}
