@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include "core/ir/rewrite.h"
+#include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/ops.h"
 #include "core/transforms/layout/choose_layouts.h"
 #include "core/transforms/layout/operators.h"
@@ -122,7 +123,7 @@ ir::Graph with_channels_last(const ir::Graph& graph, Value input) {
   };
   return ir::rebuild(graph, [&](ir::Graph& target, Value node, ir::Values operands) {
     const ir::Operands read = node.operands();
-    if (!tosa::is_tosa(node) && read.size() == 1 && read[0] == input) {
+    if (boundary::is_conversion(node) && read[0] == input) {
       const Value converted = target.add_like(node, std::move(operands));
       return layout::is_movable(node.dtype()) ? reordered(converted) : converted;
     }
