@@ -13,7 +13,7 @@ from onnx import TensorProto, numpy_helper
 from host import CompileError, evaluate
 
 CASES = Path("/usr/share/libonnx-testdata/data/node")
-LEAST_SHARE = 0.88
+LEAST_SHARE = 0.91
 COUNTED_TYPES = {
     getattr(TensorProto, name)
     for name in ("FLOAT", "BOOL", *(f"{u}INT{bits}" for u in ("", "U") for bits in (8, 16, 32, 64)))

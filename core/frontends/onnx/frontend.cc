@@ -94,7 +94,10 @@ class Importer {
 
   // Without the inputs' shapes, operators can only be checked by name.
   void check_operator_names() {
-    for (const PortDef& input : model_.graph.inputs) scope_.names[input.name] = Unknown{};
+    for (const PortDef& input : model_.graph.inputs) {
+      const std::string obstacle = port_obstacle("the input " + input.name, input.element, {});
+      scope_.names[input.name] = obstacle.empty() ? Binding(Unknown{}) : Unusable{obstacle};
+    }
     interpreter_.run(model_.graph, scope_);
     refusals_.throw_if_any(kManual);
   }
