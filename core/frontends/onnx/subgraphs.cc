@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <span>
 
 #include "core/frontends/onnx/lengths.h"
@@ -77,9 +78,9 @@ Bindings import_if(Node& n, const Subgraphs& subgraphs) {
 
 // Whether a body gives an input back as it is, as it does with weights.
 bool passes_through(const GraphDef& body, const std::string& input, std::string output) {
-  for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
-    if (node->op == "Identity" && node->outputs == Texts{output} && node->inputs.size() == 1)
-      output = node->inputs[0];
+  for (const NodeDef& node : std::views::reverse(body.nodes)) {
+    if (node.op == "Identity" && node.outputs == Texts{output} && node.inputs.size() == 1)
+      output = node.inputs[0];
   }
   return output == input;
 }

@@ -74,7 +74,7 @@ Value look_up_before_moving(Value node, const Uses& /*uses*/) {
   return view(graph.add_like(moved, {graph.add_like(node, {moved.operand(0)})}), node.shape());
 }
 
-bool is_reduction(Value node) {
+bool reduces_an_axis(Value node) {
   return is_any(node, {&tosa::kArgmax, &tosa::kReduceAll, &tosa::kReduceAny, &tosa::kReduceMax,
                        &tosa::kReduceMin, &tosa::kReduceSum});
 }
@@ -98,11 +98,11 @@ Value parted_from(bool (*is_source)(Value), Value x) {
 // Vela reshapes a reduction's tensors, and forgets which part of them it was to read or write.
 Value reduce_whole_tensors(Value node, const Uses& /*uses*/) {
   const bool joins = is_any(node, {&tosa::kConcat, &tosa::kPad});
-  if (!joins && !is_reduction(node)) return {};
+  if (!joins && !reduces_an_axis(node)) return {};
   const auto is_slice = [](Value x) { return x.is(tosa::kSlice); };
   ir::Values operands = node.copy_operands();
   for (Value& operand : operands) {
-    if (const Value parted = parted_from(joins ? is_reduction : +is_slice, operand))
+    if (const Value parted = parted_from(joins ? reduces_an_axis : +is_slice, operand))
       operand = parted;
   }
   if (std::ranges::equal(operands, node.operands())) return {};
