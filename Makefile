@@ -36,7 +36,8 @@ lint: lint-tools ## Check formatting, layers, types and clang-tidy's rules
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/python client/python/hatch_build.py
-	$(VENV)/mypy $(call sources,'*.py' ':!tests')
+	$(VENV)/mypy $(call sources,'*.py' ':!tests' ':!examples')
+	for example in examples/*/; do $(VENV)/mypy $$example || exit; done
 	npm run --silent lint
 	$(VENV)/python scripts/tidy.py
 

@@ -137,7 +137,11 @@ def keras_rnn(g, steps, returns_sequences=False):
         return [s.op("LOGICAL_AND", tests, s.like(tests[0]))]
 
     def body(s, count, time, items, h, x):
-        row = row_at(s, x, time) if returns_sequences else s.op("GATHER", [x, time], s.like(x, h.shape), axis=0)
+        row = (
+            row_at(s, x, time)
+            if returns_sequences
+            else s.op("GATHER", [x, time], s.like(x, h.shape), axis=0)
+        )
         h = mixed(s, s.op("RELU", [s.dense(h, 8)], s.like(h)), row)
         items = with_item(s, items, time, h) if returns_sequences else items
         return [plus(s, count, 1), plus(s, time, 1), items, h, x]
