@@ -114,4 +114,6 @@ def trained(steps: int) -> Detector:
         loss(logits, guesses, boxes, shapes).backward()
         optimizer.step()
         schedule.step()
-    return Detector(network).eval()
+    detector = Detector(network)
+    detector.eval()
+    return detector
