@@ -38,7 +38,23 @@ class VocoderMel(torch.nn.Module):
         return self.mel(torch.sqrt(powers + 1e-9)).clamp(min=1e-5).log()
 
 
+class Loud(torch.nn.Module):
+    """A threshold on magnitudes, and perhaps their powers beside them."""
+
+    def __init__(self, adds_powers):
+        super().__init__()
+        self.spectrogram = transforms.Spectrogram(256, power=None)
+        self.adds_powers = adds_powers
+
+    def forward(self, audio):
+        powers = torch.view_as_real(self.spectrogram(audio)).pow(2).sum(-1)
+        sizes = powers.sqrt()
+        return sizes * (sizes > 1e-3) + (powers if self.adds_powers else 0)
+
+
 FRONT_ENDS = {
+    "loud": lambda: Loud(adds_powers=False),
+    "loud_and_powers": lambda: Loud(adds_powers=True),
     "vocoder_mel": VocoderMel,
     "spectrogram": lambda: transforms.Spectrogram(96, 80, 33, pad=5, power=1.0, normalized=True),
     "mel": lambda: transforms.MelSpectrogram(**MEL, norm="slaney", mel_scale="slaney"),
@@ -113,7 +129,9 @@ def test_torchaudio_in_float(paddock, exported, name, decomposed):
     model, expected = exported(name, decomposed)
     results = run_on_clips(paddock, model)
     assert min(map(sqnr_db, results.outputs[0], expected)) > 90
-    layers = {"round_trip": ["STFT", "IRFFT"]}.get(name, ["SPECTROGRAM"])
+    layers = {"round_trip": ["STFT", "IRFFT"], "loud_and_powers": ["SPECTROGRAM"] * 2}.get(
+        name, ["SPECTROGRAM"]
+    )
     assert computing_layers(results) == layers + ["CONV2D"] * ("mfcc" in name)
 
 

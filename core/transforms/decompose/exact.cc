@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/ir/custom/fourier.h"
 #include "core/ir/rewrite.h"
 #include "core/transforms/decompose/formulas.h"
 #include "core/transforms/decompose/slices.h"
@@ -40,8 +41,18 @@ Value sharpened_logarithm(Value x, Value argument, double base) {
   return where(where(lt(whole, 0), eq(power * argument, 1), eq(power, argument)), whole, x);
 }
 
+// Its root becomes a part of the transform, whose kernel rounds it correctly.
+bool is_power_of_bins(Value x) {
+  constexpr int kMostSteps = 12;
+  for (int steps = 0; steps < kMostSteps; ++steps, x = x.operand(0)) {
+    if (!is_any(x, {&kAdd, &kMul, &kSum, &kClamp, &kView, &kPermute, &kSlice})) break;
+  }
+  return x.is(custom::kStft);
+}
+
 Value sharpened_result(Value x) {
   if (x.is(kReciprocal) && x.operand(0).is(kRsqrt)) {
+    if (is_power_of_bins(x.operand(0).operand(0))) return x;
     return corrected(x, exact_residual(x.operand(0).operand(0), x, x) * x.operand(0) * 0.5);
   }
   if (!x.is(kMul)) return x;
