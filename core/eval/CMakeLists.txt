@@ -1,7 +1,7 @@
 paddock_library(paddock_eval
   SOURCES aten/aten.cc aten/elementwise.cc aten/movement.cc aten/reductions.cc aten/windows.cc
-          block_scales.cc compute.cc dense.cc encode.cc equivalence.cc evaluator.cc loops.cc
-          rounding.cc schedule.cc tolerance.cc
+          block_scales.cc compute.cc decisive.cc dense.cc encode.cc equivalence.cc evaluator.cc
+          loops.cc rounding.cc schedule.cc tolerance.cc
           custom/custom.cc custom/dynamic.cc custom/fourier.cc custom/fourier_plan.cc
           custom/selection.cc custom/signal.cc
   USES paddock_aten paddock_control paddock_custom paddock_fast_kernels paddock_reference

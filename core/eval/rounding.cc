@@ -5,14 +5,11 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <ranges>
 
 #include "core/eval/custom/fourier.h"
 #include "core/eval/elements.h"
 #include "core/eval/vectors.h"
 #include "core/ir/aten/ops.h"
-#include "core/ir/control/ops.h"
-#include "core/ir/custom/dynamic.h"
 #include "core/ir/custom/fourier.h"
 #include "core/ir/custom/selection.h"
 #include "core/ir/tosa/ops.h"
@@ -67,7 +64,11 @@ bool is_function(Value node) {
                        &tosa::kSigmoid, &tosa::kSin, &tosa::kTanh});
 }
 
-bool is_regrouped(Value node) { return is_any(node, {&aten::kAdd, &aten::kSub, &aten::kMul}); }
+// A root is a reciprocal, and a spectrogram may take it in one step.
+bool is_regrouped(Value node) {
+  return is_any(node, {&aten::kAdd, &aten::kSub, &aten::kMul}) ||
+         (node.is(aten::kReciprocal) && node.operand(0).is(aten::kRsqrt));
+}
 
 bool is_on_reference_kernels(Value node, const AllowedDifferences& allowed) {
   return !allowed.on_reference_kernels.empty() && allowed.on_reference_kernels[node.id()];
@@ -164,40 +165,6 @@ Tensor towards_zero(const Tensor& value, std::span<const float> bounds) {
   return tensor_of(Dtype::Float32, value.shape(), values);
 }
 
-bool rounds_or_compares(Value node) {
-  if (node.is(tosa::kFloor) || node.is(tosa::kCeil)) return true;
-  // Exact kernels are too slow to spend on a near tie, unless a threshold on the scores needs them.
-  const bool only_ranks =
-      node.is(tosa::kArgmax) || (custom::ranks(node) && node.operands().size() < 3);
-  if (node.operands().empty() || only_ranks) return false;
-  return node.operand(0).dtype() == Dtype::Float32 && node.dtype() != Dtype::Float32 &&
-         node.dtype() != Dtype::Float64;
-}
-
-// Returns whether it marked a node that it had passed, as the slots of a loop can make it.
-bool mark_operands(const ir::Values& nodes, std::vector<bool>& marked) {
-  const control::Slots slots(nodes);
-  bool has_gone_back = false;
-  for (const Value node : std::views::reverse(nodes)) {
-    if (custom::fake_quantized_input(node)) continue;
-    if (node.is(control::kLoop) || (!marked[node.id()] && !rounds_or_compares(node))) continue;
-    for (const Value source :
-         node.is(control::kResult) ? slots.sources_of(node) : node.copy_operands()) {
-      has_gone_back |= source.id() > node.id() && !marked[source.id()];
-      marked[source.id()] = true;
-    }
-  }
-  return has_gone_back;
-}
-
-void mark_sources(const ir::Values& nodes, std::vector<bool>& marked) {
-  while (mark_operands(nodes, marked)) continue;
-  // In a dynamically quantized layer, last bits are lost in the noise of its codes.
-  for (const Value node : nodes) {
-    if (custom::fake_quantized_input(node)) marked[node.id()] = false;
-  }
-}
-
 }  // namespace
 
 bool AllowedDifferences::affects(Value node) const {
@@ -257,19 +224,6 @@ Tensor Perturbation::moved(Value node, const Tensor& value, std::span<const floa
     }
   });
   return tensor_of(Dtype::Float32, value.shape(), values);
-}
-
-std::vector<bool> decisive_values(const ir::Graph& graph) {
-  const ir::Values nodes = graph.nodes();
-  std::vector<bool> marked(graph.size());
-  mark_sources(nodes, marked);
-  // Through other states, any state may reach the one that is marked.
-  const auto is_marked = [&](const ir::State& state) -> bool { return marked[state.current.id()]; };
-  if (std::ranges::any_of(graph.states(), is_marked)) {
-    for (const ir::State& state : graph.states()) marked[state.next.id()] = true;
-    mark_sources(nodes, marked);
-  }
-  return marked;
 }
 
 }  // namespace paddock::eval

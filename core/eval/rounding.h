@@ -47,8 +47,4 @@ class Perturbation {
   int run_;
 };
 
-// By node id, whether a value is later rounded or compared. A difference in a float's last bit can
-// then become a large one. ARGMAX does not count, as only a near tie for first place changes it.
-std::vector<bool> decisive_values(const ir::Graph& graph);
-
 }  // namespace paddock::eval

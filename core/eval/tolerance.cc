@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/eval/decisive.h"
 #include "core/eval/elements.h"
 #include "core/eval/rounding.h"
 #include "core/ir/custom/dynamic.h"

@@ -46,6 +46,9 @@ def test_in_float_it_gives_the_boxes_of_pytorch(daemon, tmp_path):
     for ours, theirs in zip(outputs, EXPECTED, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
     assert "The data decides the size of output_0, output_1, output_2." in str(report)
+    # The threshold does not cost the backbone its tuned kernels.
+    layers = report["profile"]["layers"]
+    assert "reference" not in {layer["kernel"] for layer in layers if layer["op"] == "CONV2D"}
 
 
 @pytest.mark.parametrize("target", ["cortex-m55", "cortex-m4"])

@@ -1,6 +1,6 @@
 #include "core/backends/cortex_m/fusion.h"
 
-#include "core/eval/rounding.h"
+#include "core/eval/decisive.h"
 
 namespace paddock::cortex_m {
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/eval/decisive.h"
 #include "core/eval/evaluator.h"
 #include "core/ir/tosa/boundary_ops.h"
 #include "core/ir/tosa/inference.h"
@@ -124,6 +125,22 @@ TEST_F(Tolerance, ThereIsNoneForSumsThatTheTargetTakesAsTheHostDoes) {
   EXPECT_EQ(tolerances_for(graph_of(quantized, values), Runtime::Paddock,
                            one_tensor(Dtype::Float32, values)),
             Calls{});
+}
+
+TEST(DecisiveValues, AComparisonStopsAtALargeLayerAndARoundingDoesNot) {
+  const auto is_exact = [](std::int64_t width, bool compares) {
+    ir::Graph graph;
+    const Value x = graph.add_input("x", {Dtype::Float32, {1, width, width}});
+    const Value layer = tosa::matmul(x, x);
+    const Value scores = tosa::exp(layer);
+    graph.add_output("y", compares ? tosa::greater(scores, x) : tosa::floor(scores));
+    const std::vector<bool> decisive = eval::decisive_values(graph);
+    EXPECT_TRUE(decisive[scores.id()]);
+    return static_cast<bool>(decisive[layer.id()]);
+  };
+  EXPECT_TRUE(is_exact(4, true));
+  EXPECT_FALSE(is_exact(16, true));
+  EXPECT_TRUE(is_exact(16, false));
 }
 
 }  // namespace
