@@ -170,8 +170,10 @@ ir::Attributes spectrogram_of(std::int64_t power, bool has_bank) {
                                                   aten::cosine_window(200, true, 0.5, 0.5))},
                     {"power", power}};
   std::vector<double> bank(8 * 129);
-  for (std::size_t bin = 0; bin < 128; ++bin)
-    bank[bin / 16 * 129 + bin] = 1.0 / static_cast<double>(1 + bin % 16 + bin / 16);
+  for (std::size_t bin = 0; bin < 128; ++bin) {
+    const std::size_t band = bin / 16;
+    bank[band * 129 + bin] = 1.0 / static_cast<double>(1 + bin % 16 + band);
+  }
   return has_bank ? at.with("bank", Tensor::from_reals(Dtype::Float32, {8, 129}, bank)) : at;
 }
 
