@@ -58,9 +58,9 @@ def test_the_cpus_part_completes_the_cycles(daemon, tmp_path):
     assert int(profile["cpu_cycles"]) > 1000
 
 
-def test_a_u85_selects_by_a_mask_that_it_reads_in_two_shapes(daemon, tmp_path):
-    model = parse(
-        """m (int32[5] a, int32[5,4] b) => (int32[5] y, int32[5,4] rows, int32[5,4] more) {
+MASKS = {
+    "read in two shapes": """
+        m (int32[5] a, int32[5,4] b) => (int32[5] y, int32[5,4] rows, int32[5,4] more) {
             mask = Greater (a, four)
             y = Where (mask, a, four)
             column = Unsqueeze (mask, one)
@@ -69,26 +69,20 @@ def test_a_u85_selects_by_a_mask_that_it_reads_in_two_shapes(daemon, tmp_path):
             is_high = Greater (b, four)
             more = Where (is_high, values, b)
         }""",
-        four=np.int32(4),
-        one=np.array([1]),
-    )
-    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
-    report = daemon.report("run", tmp_path / "model.onnx", "--target", "ethos-u85-256")
-    assert on_npu_alone(report) and report["output_check"]["passed"]
-
-
-def test_a_u85_selects_by_a_mask_that_it_also_passes_on(daemon, tmp_path):
-    model = parse(
-        """m (bool[40] mask, int32[40,2] x) => (int32[40,2] y, bool[40,1] column, bool[40,2] high,
-                                              int32[40,2] z) {
+    "also passed on": """
+        m (bool[40] mask, int32[40,2] x) => (int32[40,2] y, bool[40,1] column, bool[40,2] high,
+                                             int32[40,2] z) {
             column = Unsqueeze (mask, one)
             y = Where (column, x, four)
             high = Greater (x, four)
             z = Where (high, four, x)
         }""",
-        four=np.int32(4),
-        one=np.array([1]),
-    )
+}
+
+
+@pytest.mark.parametrize("mask", MASKS)
+def test_a_u85_selects_by_a_mask(daemon, tmp_path, mask):
+    model = parse(MASKS[mask], four=np.int32(4), one=np.array([1]))
     (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
     report = daemon.report("run", tmp_path / "model.onnx", "--target", "ethos-u85-256")
     assert on_npu_alone(report) and report["output_check"]["passed"]
